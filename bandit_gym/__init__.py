@@ -3,7 +3,9 @@
 import gymnasium
 
 from bandit_gym.arms_file import read_arms
-from bandit_gym.env import BanditEnv
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.envs.vector import BanditVectorEnv
+from bandit_gym.envs.wrappers import ObservePreviousPull
 from bandit_gym.problems import (
     PROBLEMS,
     GaussianBandit,
@@ -12,8 +14,6 @@ from bandit_gym.problems import (
     RandomBernoulliBandit,
     SwitchingBandit,
 )
-from bandit_gym.vector_env import BanditVectorEnv
-from bandit_gym.wrappers import ObservePreviousPull
 
 __all__ = [
     "PROBLEMS",

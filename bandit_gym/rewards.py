@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym.streams import draw, to_normal
+from bandit_gym.random.streams import draw, to_normal
 
 # The rows of a table of arms, which has the shape (3, arms, episodes).
 PROBABILITY, VALUE, DEVIATION = range(3)

@@ -6,7 +6,7 @@ import numpy as np
 from timing import print_header, print_row
 
 from bandit_agents import IMED, UCB1, BetaThompson, EpsilonGreedy, Greedy, PayoutIMED, PayoutThompson, Softmax, simulate
-from bandit_agents.reporting.statistics import mean_and_margin
+from bandit_agents.results.statistics import mean_and_margin
 from bandit_gym import KArmedBandit
 
 PROBLEMS_IN_A_FAMILY, PROBLEMS_PLAYED_LONG, RUNS, STEPS = 100, 15, 64, 50_000

@@ -7,20 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bandit_agents.agent import Agent as Agent
+    from bandit_agents.agent.agent import Agent as Agent
+    from bandit_agents.agent.training import train as train
     from bandit_agents.policies import *  # noqa: F403
     from bandit_agents.reporting import figures as figures
-    from bandit_agents.reporting.results import Results as Results
-    from bandit_agents.running import simulate as simulate
+    from bandit_agents.results.results import Results as Results
     from bandit_agents.simulation.deep import DeepAgent as DeepAgent
-    from bandit_agents.training import train as train
+    from bandit_agents.simulation.simulate import simulate as simulate
 
 _HOMES = {
-    "Agent": "agent",
+    "Agent": "agent.agent",
     "DeepAgent": "simulation.deep",
-    "Results": "reporting.results",
-    "simulate": "running",
-    "train": "training",
+    "Results": "results.results",
+    "simulate": "simulation.simulate",
+    "train": "agent.training",
 }
 
 

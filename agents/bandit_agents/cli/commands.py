@@ -86,7 +86,7 @@ def compare(
     log: Log = False,
 ) -> None:
     from bandit_agents.cli import jobs, output, specs
-    from bandit_agents.running import simulate
+    from bandit_agents.simulation.simulate import simulate
 
     if context.info_name == "sweep" and not vary:
         raise ValueError("sweep needs --vary, as in: sweep -a epsilon-greedy --vary epsilon=0.01,0.03,0.1")
@@ -145,7 +145,7 @@ def show(
 ) -> None:
     """Print or draw saved results."""
     from bandit_agents.cli import output
-    from bandit_agents.reporting.results import Results
+    from bandit_agents.results.results import Results
 
     output.Report(output_format, table, plot, figure, log).show(Results.load(path))
 

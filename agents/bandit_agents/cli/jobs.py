@@ -9,10 +9,10 @@ from typing import Any
 
 from bandit_agents import policies
 from bandit_agents.cli import specs
-from bandit_agents.progress import progress_bar
 from bandit_agents.reporting.tables import Row, amount
+from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.deep import DeepAgent
-from bandit_agents.simulation.experiment import Experiment
+from bandit_agents.simulation.progress import progress_bar
 from bandit_agents.simulation.stepwise import OneRun, label_of, step_by_step
 from bandit_gym import KArmedBandit, Problem
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bandit_agents.cli import terminal
 from bandit_agents.cli.summary import paper_rows, show_summary
-from bandit_agents.files import replacing
 from bandit_agents.reporting import tables
-from bandit_agents.reporting.results import Results
-from bandit_agents.reporting.statistics import summarise
 from bandit_agents.reporting.tables import Row
+from bandit_agents.results.results import Results
+from bandit_agents.results.statistics import summarise
+from bandit_agents.storage.files import replacing
 from bandit_gym import checks
 from bandit_gym.text import printable
 

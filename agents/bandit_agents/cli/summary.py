@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from bandit_agents.cli import terminal
 from bandit_agents.reporting import tables
-from bandit_agents.reporting.results import Results
-from bandit_agents.reporting.statistics import summarise
 from bandit_agents.reporting.tables import Row, amount
+from bandit_agents.results.results import Results
+from bandit_agents.results.statistics import summarise
 from bandit_gym import KArmedBandit, Problem
 from bandit_gym.text import printable
 

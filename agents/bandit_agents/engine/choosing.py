@@ -10,8 +10,8 @@ import numpy as np
 
 from bandit_agents.engine.memory import local_array, local_copy
 from bandit_agents.engine.state import ARMS_ABREAST, LANES, arm_of, header_of, key_of, parameters_of, slot
+from bandit_gym.random.streams import draw, to_uniform
 from bandit_gym.rewards import ROUNDING
-from bandit_gym.streams import draw, to_uniform
 
 _score = slot("score")
 _exploration = slot("exploration")

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from bandit_agents.fingerprints import Reading, digest, read_code
+from bandit_agents.storage.identity import Reading, digest, read_code
 
 
 @dataclass(frozen=True)

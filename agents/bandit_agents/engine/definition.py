@@ -11,11 +11,11 @@ import numpy as np
 from bandit_agents.engine import compiler
 from bandit_agents.engine.memory import fused_multiply_add
 from bandit_agents.engine.state import ARM_FIELDS
-from bandit_agents.fingerprints import digest
 from bandit_agents.policies import maths
 from bandit_agents.policies.base import MAX_WINDOW, RULE_METHODS, BoltzmannPolicy, Policy
+from bandit_agents.storage.identity import digest
 from bandit_gym import checks
-from bandit_gym.elementary import multiply_add, polynomial
+from bandit_gym.random.elementary import multiply_add, polynomial
 
 _FUSED = {multiply_add: fused_multiply_add}
 _SAMPLERS_FIELDS = {"key", "rejected"}

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandit_agents.engine.memory import local_copy
 from bandit_agents.engine.state import LANES, arm_of, header_of, key_of, parameters_of, slot
-from bandit_gym.streams import draw
+from bandit_gym.random.streams import draw
 
 _mean_step = slot("mean_step")
 _learn = slot("learn")

@@ -14,8 +14,8 @@ from bandit_agents.engine.state import ARMS_ABREAST, HEADER_DTYPE, PARAMETERS_ST
 from bandit_agents.policies.base import MAX_WINDOW, Policy
 from bandit_gym import checks
 from bandit_gym.problems import Floats
+from bandit_gym.random.streams import Keys
 from bandit_gym.rewards import range_width
-from bandit_gym.streams import Keys
 
 _FLOATS_IN_A_CACHE_LINE = 8
 # Not powers of two, which would collide in the cache.

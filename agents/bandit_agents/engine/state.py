@@ -13,7 +13,7 @@ import numpy as np
 
 from bandit_agents.engine.compiler import Slot
 from bandit_agents.engine.memory import record_at
-from bandit_agents.fingerprints import digest
+from bandit_agents.storage.identity import digest
 
 ARM_FIELDS = ("chosen", "pulls", "mean", "score", "probability")
 # A single lane may score this many arms at once, so its room for arms must be a multiple of it.

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bandit_agents.policies.base import Run
-from bandit_gym import streams
-from bandit_gym.elementary import LN2, MANTISSA_BITS, multiply_add, polynomial, positive_log
+from bandit_gym.random import streams
+from bandit_gym.random.elementary import LN2, MANTISSA_BITS, multiply_add, polynomial, positive_log
 
 _SMALLEST_NORMAL, _LARGEST = sys.float_info.min, sys.float_info.max
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12))

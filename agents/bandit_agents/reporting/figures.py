@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bandit_agents.reporting import figure_style as style
 from bandit_agents.reporting.lower_bound import lai_robbins_constant
-from bandit_agents.reporting.results import Results
-from bandit_agents.reporting.statistics import mean_and_margin
+from bandit_agents.results.results import Results
+from bandit_agents.results.statistics import mean_and_margin
 from bandit_gym import checks
 from bandit_gym.text import printable
 

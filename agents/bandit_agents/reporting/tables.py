@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from bandit_agents.reporting.results import Results
-from bandit_agents.reporting.statistics import summarise
+from bandit_agents.results.results import Results
+from bandit_agents.results.statistics import summarise
 from bandit_gym.text import printable
 
 Row = dict[str, Any]

@@ -9,10 +9,10 @@ import numpy as np
 from bandit_agents.engine.choosing import NaNError
 from bandit_agents.engine.rule import Rule, aligned_zeros
 from bandit_agents.policies import Policy
+from bandit_agents.results.experiment import Block, Experiment, Report
 from bandit_agents.simulation import kernel
-from bandit_agents.simulation.experiment import Block, Experiment, Report
-from bandit_gym import streams
 from bandit_gym.problems import Floats
+from bandit_gym.random import streams
 
 _LANES = 64
 # Fewer runs than this are quicker one at a time than in a group of lanes that is mostly empty.

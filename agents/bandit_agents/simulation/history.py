@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bandit_agents.simulation.experiment import Experiment
+from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.scheduling import check_memory
 from bandit_agents.simulation.stepwise import OneRun, step_by_step
 from bandit_gym import checks

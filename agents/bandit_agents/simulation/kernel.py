@@ -10,9 +10,9 @@ from bandit_agents.engine.choosing import choose
 from bandit_agents.engine.learning import learn
 from bandit_agents.engine.memory import local_array
 from bandit_agents.engine.state import LANES, arm_of
-from bandit_agents.simulation.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET
+from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET
+from bandit_gym.random.streams import DRIFT, OUTCOMES, draw, to_normal, to_uniform
 from bandit_gym.rewards import DEVIATION, PROBABILITY, VALUE, drift_step, payout, regret
-from bandit_gym.streams import DRIFT, OUTCOMES, draw, to_normal, to_uniform
 
 SIGNATURE = types.none(
     types.float64[:, ::1],  # states (groups, size)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 import psutil
 
-from bandit_agents.simulation.experiment import Block, Experiment, Report
+from bandit_agents.results.experiment import Block, Experiment, Report
 
 # Blocks under way at once: enough to keep every worker busy, and few enough to bound memory.
 _AHEAD_FOR_A_THREAD, _AHEAD_FOR_AN_EXECUTOR = 4, 512

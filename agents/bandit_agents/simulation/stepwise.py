@@ -7,13 +7,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bandit_agents.agent import Agent
-from bandit_agents.fingerprints import fingerprint_of
+from bandit_agents.agent.agent import Agent
+from bandit_agents.agent.training import Player, train
 from bandit_agents.policies import Policy
+from bandit_agents.results.experiment import Block, Experiment, Report
 from bandit_agents.simulation.deep import DeepAgent
-from bandit_agents.simulation.experiment import Block, Experiment, Report
-from bandit_agents.training import Player, train
-from bandit_gym import BanditEnv, checks, streams
+from bandit_agents.storage.identity import fingerprint_of
+from bandit_gym import BanditEnv, checks
+from bandit_gym.random import streams
 
 _PULLS_IN_A_BLOCK = 100_000
 _PULLS_IN_A_REPORT = 1000

@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 
 from bandit_agents import KLUCB, Agent, BetaThompson, Policy
 from bandit_agents.policies.maths import beta, exp, gamma, kl, log, normal, uniform
-from bandit_gym import streams
+from bandit_gym.random import streams
 
 
 @dataclass(frozen=True)

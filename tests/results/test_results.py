@@ -23,9 +23,9 @@ from bandit_agents import (
     simulate,
 )
 from bandit_agents.policies import ucb1
-from bandit_agents.reporting import results_file
-from bandit_agents.reporting.statistics import summarise
+from bandit_agents.results.statistics import summarise
 from bandit_agents.simulation.compiled import CompiledEntrant
+from bandit_agents.storage import results_file
 from bandit_gym import GaussianBandit, KArmedBandit, SwitchingBandit
 from helpers import assert_mean, assert_same_results, one_run, plain_loop
 
@@ -155,7 +155,7 @@ def test_a_damaged_or_newer_file_is_refused(results, tmp_path, monkeypatch):
 
 
 def test_a_version_1_file_opens_and_its_runs_repeat():
-    loaded = Results.load(Path(__file__).parent / "stored" / "results_v1.npz")
+    loaded = Results.load(Path(__file__).parents[1] / "stored" / "results_v1.npz")
     assert (loaded.experiment.problem, loaded.experiment.seed) == (KArmedBandit(), 4)
     assert loaded["decaying"].policy == EpsilonGreedy(1, decay=0.5)
     assert one_run(loaded["decaying"], 2) == plain_loop(KArmedBandit(), EpsilonGreedy(1, decay=0.5), 1200, 4, run=2)

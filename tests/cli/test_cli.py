@@ -13,7 +13,7 @@ from bandit_agents import POLICIES, EpsilonGreedy, PayoutIMED, Results, simulate
 from bandit_agents.cli import main
 from bandit_gym import GaussianBandit
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_gym import streams
 from bandit_gym.problems import Floats, Problem
+from bandit_gym.random import streams
+from bandit_gym.random.streams import Keys
 from bandit_gym.rewards import VALUE, drift_step, means_of, regret
-from bandit_gym.streams import Keys
 
 # Short at first, so that a reset is cheap too.
 _FIRST_STRETCH = 64

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bandit_agents.engine.rule import Rule
-from bandit_agents.files import FilePath, check_format, replacing
 from bandit_agents.policies import POLICIES, Policy
+from bandit_agents.storage.files import FilePath, check_format, replacing
 from bandit_gym import checks
 from bandit_gym.problems import Floats
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bandit_agents.files import PARTIAL_SUFFIX, FilePath, check_format, release, replacing
-from bandit_agents.fingerprints import digest
-from bandit_agents.reporting import results_file
-from bandit_agents.reporting.results import Results
-from bandit_agents.simulation.experiment import Block
+from bandit_agents.results.experiment import Block
+from bandit_agents.results.results import Results
+from bandit_agents.storage import results_file
+from bandit_agents.storage.files import PARTIAL_SUFFIX, FilePath, check_format, release, replacing
+from bandit_agents.storage.identity import digest
 
 MANIFEST = "experiment.json"
 

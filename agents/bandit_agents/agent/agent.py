@@ -10,13 +10,14 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike, NDArray
 
-from bandit_agents import agent_file
 from bandit_agents.engine import live
 from bandit_agents.engine.rule import Rule
-from bandit_agents.files import FilePath
 from bandit_agents.policies import Policy
-from bandit_gym import checks, streams
+from bandit_agents.storage import agent_file
+from bandit_agents.storage.files import FilePath
+from bandit_gym import checks
 from bandit_gym.problems import Floats
+from bandit_gym.random import streams
 from bandit_gym.text import table_lines
 
 _PROBABILITY_DRAWS = 10_000

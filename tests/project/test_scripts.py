@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PIL import Image
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
 def test_published_results_are_reproduced():

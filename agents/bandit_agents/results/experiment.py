@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_gym import checks, streams
+from bandit_gym import checks
 from bandit_gym.problems import Floats, Problem, make_problem
+from bandit_gym.random import streams
 
 MAX_RUNS = 10**8
 MAX_BATCH_SIZE = 10**7

@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bandit_gym import checks, streams
+from bandit_gym import checks
+from bandit_gym.random import streams
+from bandit_gym.random.streams import Keys
 from bandit_gym.rewards import means_of, regret
-from bandit_gym.streams import Keys
 
 Floats = NDArray[np.float64]
 _NEVER = 2**62

@@ -9,15 +9,15 @@ import numba
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from bandit_agents.files import FilePath
 from bandit_agents.policies import Policy
-from bandit_agents.progress import progress_bar
-from bandit_agents.reporting.folder import OutputFolder
-from bandit_agents.reporting.results import PolicyResults, Results, describe
+from bandit_agents.results.experiment import Experiment
+from bandit_agents.results.results import PolicyResults, Results, describe
 from bandit_agents.simulation.compiled import CompiledEntrant
-from bandit_agents.simulation.experiment import Experiment
+from bandit_agents.simulation.progress import progress_bar
 from bandit_agents.simulation.scheduling import Entrant, Scheduler, check_memory
 from bandit_agents.simulation.stepwise import label_of, step_by_step
+from bandit_agents.storage.files import FilePath
+from bandit_agents.storage.folder import OutputFolder
 from bandit_gym import BanditEnv, Problem, checks
 
 _HARMLESS_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bandit_gym.elementary import positive_log, small_sine
+from bandit_gym.random.elementary import positive_log, small_sine
 
 Keys = NDArray[np.uint64]
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from bandit_gym.problems import Floats
 
 if TYPE_CHECKING:
-    from bandit_agents.reporting.results import PolicyResults
+    from bandit_agents.results.results import PolicyResults
 
 CONFIDENCE = 0.95
 BAD_CASE = 0.95

@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from bandit_agents import UCB1, Agent, EpsilonGreedy, Greedy, PayoutIMED, SlidingWindowUCB, agent_file, train
+from bandit_agents import UCB1, Agent, EpsilonGreedy, Greedy, PayoutIMED, SlidingWindowUCB, train
+from bandit_agents.storage import agent_file
 
 
 def test_train_plays_any_discrete_environment():
@@ -139,7 +140,7 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
 
 def test_a_version_1_file_opens():
     # SlidingWindowUCB(3) after the pulls (0, 9), (1, 2), (1, 4) and (0, 1).
-    agent = Agent.load(Path(__file__).parent / "stored" / "agent_v1.json")
+    agent = Agent.load(Path(__file__).parents[1] / "stored" / "agent_v1.json")
     assert (agent.policy, agent.names, agent.reward_range) == (SlidingWindowUCB(3), ("a", "b"), (0, 10))
     assert (agent.pulls.tolist(), agent.estimates.tolist()) == ([2, 2], [1, 3])
     agent.update(0, 3)

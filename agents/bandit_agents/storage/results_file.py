@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bandit_agents.files import FilePath, check_format, release, replacing
-from bandit_agents.simulation.experiment import Block, Experiment
+from bandit_agents.results.experiment import Block, Experiment
+from bandit_agents.storage.files import FilePath, check_format, release, replacing
 
 FORMAT, VERSION = "bandit-gym results", 1
 NAME_IN_A_FOLDER = "results.npz"

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_agents.files import FilePath
 from bandit_agents.policies import POLICIES
-from bandit_agents.reporting import results_file, statistics
+from bandit_agents.results import statistics
+from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET, Block, Experiment
 from bandit_agents.simulation.deep import DeepAgent
-from bandit_agents.simulation.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET, Block, Experiment
+from bandit_agents.storage import results_file
+from bandit_agents.storage.files import FilePath
 from bandit_gym.problems import Floats
 
 if TYPE_CHECKING:

@@ -10,11 +10,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from bandit_gym import checks, streams
-from bandit_gym.env import BanditEnv
-from bandit_gym.episodes import Episodes
+from bandit_gym import checks
+from bandit_gym.envs.episodes import Episodes
+from bandit_gym.envs.rendering import Scoreboard, check_render_mode
+from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem
-from bandit_gym.rendering import Scoreboard, check_render_mode
+from bandit_gym.random import streams
 from bandit_gym.rewards import means_of, payout
 
 Mask = NDArray[np.bool_]

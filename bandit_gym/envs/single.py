@@ -9,10 +9,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
-from bandit_gym import checks, streams
-from bandit_gym.episodes import Episodes
+from bandit_gym import checks
+from bandit_gym.envs.episodes import Episodes
+from bandit_gym.envs.rendering import RENDER_MODES, Scoreboard, check_render_mode
 from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem, optimal_arms
-from bandit_gym.rendering import RENDER_MODES, Scoreboard, check_render_mode
+from bandit_gym.random import streams
 from bandit_gym.rewards import means_of, payout
 
 

@@ -1,0 +1,1 @@
+"""The live agent, and the loop that trains it."""

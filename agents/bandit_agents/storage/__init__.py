@@ -1,0 +1,1 @@
+"""Files and folders that outlast a process."""
