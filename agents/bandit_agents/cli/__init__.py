@@ -21,8 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("--help", "-h")):
         words.insert(0, "compare")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows would otherwise get a code page that lacks ± and users' names.
-        sys.stdout.reconfigure(encoding="utf-8")
+        # Text goes out in the stream's own encoding, which may lack a letter of a user's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = int(app(words, standalone_mode=False) or 0)
         if status == _INTERRUPTED:
