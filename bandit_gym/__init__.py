@@ -2,7 +2,6 @@
 
 import gymnasium
 
-from bandit_gym.arms_file import read_arms
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.envs.wrappers import ObservePreviousPull
@@ -14,6 +13,7 @@ from bandit_gym.problems import (
     RandomBernoulliBandit,
     SwitchingBandit,
 )
+from bandit_gym.tables import read_arms
 
 __all__ = [
     "PROBLEMS",

@@ -1,7 +1,7 @@
 import pytest
 
 from bandit_gym import KArmedBandit, read_arms
-from bandit_gym.arms_file import MAX_FILE_BYTES
+from bandit_gym.tables.sheet import MAX_FILE_BYTES
 
 EXPECTED = KArmedBandit([0.081, 0.5], [1234.5, -2], ["Café", "高级"])
 
@@ -47,7 +47,7 @@ def test_names_stay_text(read):
         ('name,probability,value\na,50%,"1,234"\nb,"2,5%",1.5\n', "row 2, column 'value': '1,234' could mean"),
         ("name,probability,value\na,0,5,10\n", "row 2, column 4: '10' has no header"),
         ("name,probability,value,Value\na,1,1,2\n", "row 1: columns 3 .* and 4 .* could both be 'value'"),
-        ("name,probability,cost\na,1,1\n", "row 1: .* has no column 'value'"),
+        ("name,chance,value\na,1,1\n", "row 1: .* has no column 'probability'"),
         ("name,probability,value\na,0.1,1\nTotal,0.1,1\n", "row 3, column 'name': 'Total' looks like a summary"),
         ("name,probability,value\na,2.5%,1\nb,0.8,1\n", "row 3, column 'probability': '0.8' has no % sign"),
         ("Name,Price,Conversion rate,Value\na,9,12%,1.08\n", "columns 2 .* and 4 .* could both be 'value'"),
@@ -61,6 +61,13 @@ def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
         read(text)
 
 
-def test_a_huge_file_is_refused(read):
-    with pytest.raises(ValueError, match="limit of 20 MB"):
-        read(b"\n" * (MAX_FILE_BYTES + 1))
+def test_the_value_is_optional(read):
+    assert read("name,probability\na,0.25\nb,0.5\n") == KArmedBandit([0.25, 0.5], [1, 1], ["a", "b"])
+    assert read("probability\n0.25\n0.5\n") == KArmedBandit([0.25, 0.5])
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(ValueError, match="limit of 2,000 MB"):
+        read_arms(tmp_path / "huge.csv")

@@ -1,0 +1,41 @@
+"""The options that name the columns of a user's table, for every command that reads one.
+
+A command declares the ones that it takes, as in `arm: columns.Arm = None`, and calls `columns.read(path, context)`.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandit_gym.tables import Arms, Counts, Log, read_data
+
+_ROLES = ("arm", "reward", "visitors", "conversions", "rate", "price", "probability", "time", "reward_time")
+
+
+def _option(name: str, text: str, metavar: str = "COLUMN") -> object:
+    panel = "Columns (only where the headings do not say)"
+    return typer.Option(name, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+Arm = Annotated[str | None, _option("--arm", "The arm's name.")]
+Reward = Annotated[str | None, _option("--reward", "In a log: what the visitor paid, or true or false.")]
+Visitors = Annotated[str | None, _option("--visitors", "In counts: how many saw the arm.")]
+Conversions = Annotated[str | None, _option("--conversions", "In counts: how many of them converted.")]
+Rate = Annotated[str | None, _option("--rate", "In counts: the share of them who converted.")]
+Price = Annotated[str | None, _option("--price", "What a conversion pays.")]
+Probability = Annotated[str | None, _option("--probability", "In a log: the chance that the arm had of being shown.")]
+Time = Annotated[str | None, _option("--time", "In a log: when the visitor came.")]
+RewardTime = Annotated[str | None, _option("--reward-time", "In a log: when the reward came.")]
+Features = Annotated[str | None, _option("--features", "In a log: what describes the visitor.", "A,B,...")]
+
+
+def given(context: typer.Context) -> dict[str, str]:
+    """The column options on the command line, apart from --features, as arguments of `read_data`."""
+    return {role: context.params[role] for role in _ROLES if context.params.get(role) is not None}
+
+
+def read(path: Path, context: typer.Context) -> Counts | Log | Arms:
+    """The table in a file, read with the command's column options."""
+    features = [name.strip() for name in (context.params.get("features") or "").split(",") if name.strip()]
+    return read_data(path, features=features, **given(context))

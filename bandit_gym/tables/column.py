@@ -1,0 +1,67 @@
+"""One column of a table, which knows the row of each cell so that an error can name it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bandit_gym import checks
+from bandit_gym.tables import headings
+from bandit_gym.tables.data import Integers
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells under a title. Their index is the row's number in the file, or its label in the DataFrame."""
+
+    title: str
+    cells: pd.Series
+
+    @property
+    def key(self) -> str:
+        return headings.key(self.title)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether pandas already holds the cells as numbers."""
+        return self.cells.dtype.kind in "biuf"
+
+    @cached_property
+    def distinct(self) -> tuple[Integers, list[object]]:
+        """Each row's place in a list of the distinct cells, so that each is parsed once. A missing cell is ""."""
+        codes, found = self.cells.factorize()
+        values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
+        if len(codes) and codes.min() < 0:
+            return np.where(codes < 0, len(values), codes), [*values, ""]
+        return codes, values
+
+    def holds(self, *texts: str) -> Mask:
+        """The rows whose cell is one of these texts."""
+        codes, values = self.distinct
+        return np.array([value in texts for value in values], bool)[codes]
+
+    def labels(self) -> tuple[Integers, list[str]]:
+        """As `distinct`, with each cell as one line of text. Two of them may be the same."""
+        codes, values = self.distinct
+        return codes, [" ".join(value.split()) if isinstance(value, str) else text(value) for value in values]
+
+    def refuse(self, wrong: Mask, problem: str) -> None:
+        """Raises an error for the first wrong row, if there is one."""
+        if wrong.any():
+            self.fail(int(wrong.argmax()), problem)
+
+    def fail(self, position: int, problem: str) -> NoReturn:
+        cell = checks.shown(text(self.cells.iloc[position]))
+        raise ValueError(f"row {self.cells.index[position]}, column {self.title!r}: {cell} {problem}")
+
+
+def text(cell: object) -> str:
+    """A cell as a file would spell it."""
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()

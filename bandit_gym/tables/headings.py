@@ -1,0 +1,157 @@
+"""The headings that people give their columns, and which column plays which role."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bandit_gym import checks
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.replace("_", "") for word in text.split())
+
+
+ARM_LABELS = _words("name names arm arm_name plan product variant")
+MONEY = _words("revenue amount order_value order_amount purchase_amount purchase_value profit income earnings payoff")
+AMOUNTS = _words("reward rewards outcome response result value payout y")
+TALLIES = _words(
+    "conversions clicks orders purchases sales signups successes wins installs subscriptions transactions leads "
+    "buyers converters bookings registrations downloads opens responses goal_completions website_clicks link_clicks"
+)
+_EVENTS = _words(
+    "converted convert conversion clicked click purchased purchase bought ordered signed_up signup subscribed success "
+    "retained installed booked opened responded enrolled"
+)
+_TRUE_RATES = _words("probability probabilities conversion_rate conversion conv_rate cvr")
+_TRUE_VALUES = _words("value values price payout")
+IDENTIFIERS = _words("id user user_id uid visitor visitor_id customer_id session_id auction_id client_id cookie_id")
+NOTES = _words("note notes comment comments remark remarks description currency status")
+
+# For each role, its usual headings, and then those that count only when no usual one is there.
+_HEADINGS = {
+    "arm": (
+        _words(
+            "arm arms arm_name arm_id variant variants variant_name variant_id variation variation_name variation_id "
+            "group group_name group_id test_group ab_group experiment_group experiment_variant version treatment "
+            "treatment_group con_treat bucket condition action alternative assignment plan product"
+        ),
+        _words(
+            "name names option offer item item_id ad ad_id creative banner headline subject_line design page "
+            "landing_page campaign campaign_name experiment test cohort promotion recipe"
+        ),
+    ),
+    "visitors": (
+        _words(
+            "visitors users impressions impression sessions visits views page_views trials samples sample_size n "
+            "participants exposures exposed recipients sent emails_sent pulls observations"
+        ),
+        _words("total count size traffic reach shown"),
+    ),
+    "conversions": (TALLIES + _EVENTS, ()),
+    "rate": (_TRUE_RATES, _words("rate ctr cr click_rate click_through_rate success_rate open_rate signup_rate")),
+    "price": (_TRUE_VALUES, _words("prices unit_price")),
+    "reward": (_words("reward rewards outcome") + _EVENTS + TALLIES + MONEY, _words("response result value payout y")),
+    "probability": (_words("probability propensity propensity_score pscore prob action_prob action_probability"), ()),
+    "time": (
+        _words("time timestamp datetime visit_time visited_at shown_at assigned_at exposed_at exposure_time ts"),
+        _words("date day visit_date created_at event_time"),
+    ),
+    "reward_time": (
+        _words(
+            "reward_time reward_timestamp reward_date rewarded_at conversion_time conversion_timestamp conversion_date "
+            "converted_at purchase_time purchase_date purchased_at order_time order_date ordered_at clicked_at"
+        ),
+        (),
+    ),
+}
+_KNOWN = {word for usual, rare in _HEADINGS.values() for word in usual + rare}
+_FILLERS = {"of", "number", "num", "no", "n", "total", "unique", "count", "sum", "is", "has", "did", "percent"}
+_CURRENCIES = {"usd", "eur", "gbp"}
+
+
+def key(title: str) -> str:
+    """A heading without its case, spacing, unit and filler words: "# of Clicks (all)" is "clicks"."""
+    words = re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", _plain(title), flags=re.DOTALL))
+    return "".join(word for word in words if word not in _FILLERS | _CURRENCIES) or "".join(words)
+
+
+def _plain(title: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", title).casefold().split())
+
+
+def likeness(cells: Sequence[str], named: Collection[str]) -> int:
+    """How many of a row's cells are headings that we know, or that the user named."""
+    wanted = {key(name) for name in named if name}
+    return sum(word in _KNOWN or word in wanted for word in {key(cell) for cell in cells if cell})
+
+
+def option(role: str) -> str:
+    """An option as both the command line and Python spell it."""
+    return f"--{role.replace('_', '-')} ({role}= in Python)"
+
+
+@dataclass(frozen=True)
+class Header:
+    """The titles of a table, and the columns that the user named for some roles."""
+
+    titles: list[str]
+    named: Mapping[str, str]
+    where: str = ""
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(title) for title in self.titles]
+
+    def has(self, *words: str) -> bool:
+        return all(word in self.keys for word in words)
+
+    def place_of(self, name: str) -> int:
+        """The column with this title; failing that, the one that differs only in case, spacing or unit."""
+        for spelling in str, _plain, key:
+            found = [place for place, title in enumerate(self.titles) if title and spelling(title) == spelling(name)]
+            if len(found) > 1:
+                raise ValueError(f"{self.where}columns {self._listed(found)} are both called {name!r}; rename one")
+            if found:
+                return found[0]
+        raise ValueError(f"{self.where}there is no column {name!r} among {self.shown()}")
+
+    def candidates(self, role: str, taken: Collection[int | None] = ()) -> list[int]:
+        if role in self.named:
+            return [self.place_of(self.named[role])] if self.named[role] else []
+        used = {*taken, *(self.place_of(name) for name in self.named.values() if name)}
+        free = [(place, word) for place, word in enumerate(self.keys) if place not in used]
+        # Beside our own headings, any other is an extra. In an analyst's sheet, "value" may be price times rate.
+        own = {"rate": "probability", "price": "value"} if self.has("probability", "value") else {}
+        own |= {"arm": "arm", "reward": "reward"} if self.has("arm", "reward") else {}
+        for words in (own.get(role),), *_HEADINGS[role]:
+            if found := [place for place, word in free if word in words]:
+                return found
+        return []
+
+    def find(self, role: str, taken: Collection[int | None] = ()) -> int | None:
+        """The one column for a role, if there is any."""
+        found = self.candidates(role, taken)
+        if len(found) > 1:
+            raise ValueError(
+                f"{self.where}columns {self._listed(found)} could both be {'value' if role == 'price' else role!r}; "
+                f"rename one, or choose with {option(role)}"
+            )
+        return found[0] if found else None
+
+    def require(self, role: str, taken: Collection[int | None] = ()) -> int:
+        place = self.find(role, taken)
+        if place is None:
+            raise self.missing(role)
+        return place
+
+    def missing(self, role: str) -> ValueError:
+        return ValueError(f"{self.where}the header {self.shown()} has no column {role!r}; name it with {option(role)}")
+
+    def shown(self, skipped: Collection[int] = (), most: int = 12) -> str:
+        titles = [checks.shown(title) for place, title in enumerate(self.titles) if title and place not in skipped]
+        return ", ".join(titles[:most]) + (f" and {len(titles) - most:,} more" if len(titles) > most else "")
+
+    def _listed(self, places: list[int]) -> str:
+        return " and ".join(f"{place + 1} ({self.titles[place]!r})" for place in places[:2])

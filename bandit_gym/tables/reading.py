@@ -1,0 +1,78 @@
+"""Tells which kind of table a sheet is, and reads it as that."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bandit_gym import checks
+from bandit_gym.tables import Source, headings, logs, totals
+from bandit_gym.tables.data import Arms, Counts, Floats, Log
+from bandit_gym.tables.features import contexts
+from bandit_gym.tables.numbers import TRUTHS, Numbers, decimal_marks, is_number
+from bandit_gym.tables.sheet import Sheet, open_sheet
+
+_ONLY_IN_LOGS = ("probability", "time", "reward_time")
+_NEVER_IN_LOGS = ("visitors", "conversions", "rate")
+
+
+def data(source: Source, named: Mapping[str, str], features: Sequence[str] | None) -> Counts | Log | Arms:
+    features = _names(features)
+    sheet = open_sheet(source, named, lambda cells: headings.likeness(cells, [*named.values(), *features]))
+    of_logs = [role for role in _ONLY_IN_LOGS if named.get(role)] + ["features"] * bool(features)
+    of_totals = [role for role in _NEVER_IN_LOGS if named.get(role)]
+    if of_logs and of_totals:
+        raise ValueError(f"{of_logs[0]} is a column of a log, and {of_totals[0]} is one of counts; drop one of them")
+    if of_logs or (not of_totals and _is_log(sheet)):
+        return logs.read(sheet, features)
+    if sheet.header.candidates("visitors") or named.get("conversions"):
+        return totals.counts(sheet)
+    return totals.arms(sheet)
+
+
+def arms(source: Source) -> Arms:
+    return totals.arms(open_sheet(source, {}, lambda cells: headings.likeness(cells, ())))
+
+
+def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, ...], Floats, Floats | None]:
+    # The arms can have any names, so the header is the first of the widest rows.
+    sheet = open_sheet(source, {}, lambda cells: sum(map(bool, cells)))
+    header = sheet.header
+    described = [header.place_of(name) for name in _names(features)]
+    skipped = {*described, *header.candidates("time")}
+    places = [
+        place
+        for place, title in enumerate(header.titles)
+        if title and place not in skipped and header.keys[place] not in headings.IDENTIFIERS
+    ]
+    names = tuple(header.titles[place] for place in places)
+    if not names or len(set(names)) < len(names) or any(is_number(name) and not name.isdigit() for name in names):
+        raise ValueError(f"{header.where}the header must give each arm a name of its own, got {header.shown()}")
+    columns = sheet.load(places + described, places)
+    numbers = [Numbers(columns[place]) for place in places]
+    marks = decimal_marks(numbers, sheet.marks)
+    table = np.column_stack([column.amounts(marks, truths=True) for column in numbers])
+    return names, table, contexts([columns[place] for place in described], marks)[0]
+
+
+def _names(features: Sequence[str] | None) -> list[str]:
+    if features is None or isinstance(features, str):
+        return [features] if features else []
+    if not checks.is_list(features):
+        raise ValueError(f"features must be a list of column names, got {checks.shown(features)}")
+    return list(dict.fromkeys(map(str, features)))
+
+
+def _is_log(sheet: Sheet) -> bool:
+    header = sheet.header
+    rewards = header.candidates("reward")
+    if header.candidates("visitors"):
+        # A log may count each visitor's sessions. It shows itself by its ids, or by rewards of yes and no.
+        cells = {cell.casefold() for place in rewards for cell in sheet.sample(place).labels()[1]}
+        return bool(rewards) and (logs.has_ids(sheet) or header.has("arm", "reward") or bool(cells & TRUTHS.keys()))
+    rates = header.candidates("rate")
+    if not rates or header.named.get("reward") or header.has("arm", "reward"):
+        return True
+    # "probability" and "conversion" head both arms and logs, but only a log names an arm twice.
+    repeats = any(sheet.sample(place).cells.duplicated().any() for place in header.candidates("arm")[:1])
+    events = [place for place in rewards if header.keys[place] not in ("value", "payout")]
+    return repeats and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)

@@ -1,0 +1,202 @@
+"""A CSV file or a DataFrame, as a header and columns of cells."""
+
+import csv
+import io
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bandit_gym import checks
+from bandit_gym.tables import Source, split_cells
+from bandit_gym.tables.column import Column, text
+from bandit_gym.tables.headings import Header
+from bandit_gym.tables.numbers import Numbers, decimal_marks
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_PIPE_BYTES = 200_000_000
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 500_000_000
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_ROWS = 50
+_SAMPLE_ROWS = 1000
+
+# How much a row looks like the header: 0 for not at all.
+Likeness = Callable[[list[str]], int]
+
+
+class Sheet:
+    """A table. `sample` has the first rows of a column, and `load` has all of them."""
+
+    header: Header
+    # The decimal marks that the table may mean where no cell shows which.
+    marks = ".,"
+    _sample: pd.DataFrame
+
+    def sample(self, place: int) -> Column:
+        return Column(self.header.titles[place], self._sample[place])
+
+    def load(self, places: Collection[int], numeric: Collection[int] = ()) -> dict[int, Column]:
+        """These columns, without empty rows or repeats of the header. In the `numeric` ones, speed matters most."""
+        frame = self._frame(sorted(set(places)), numeric)
+        columns = {place: Column(self.header.titles[place], frame[place]) for place in places}
+        empty = np.ones(len(frame), bool)
+        # Numbers and categories are the quickest to rule a row out.
+        for column in sorted(
+            columns.values(), key=lambda column: (not column.is_numeric, column.cells.dtype == object)
+        ):
+            if empty.any():
+                empty &= column.cells.isna().to_numpy() if column.is_numeric else column.holds("", column.title)
+        if empty.all():
+            raise ValueError("there are no arms below the header")
+        if empty.any():
+            return {place: Column(column.title, column.cells[~empty]) for place, column in columns.items()}
+        return columns
+
+    def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
+        raise NotImplementedError
+
+
+def open_sheet(source: Source, named: Mapping[str, str], likeness: Likeness) -> Sheet:
+    if isinstance(source, pd.DataFrame):
+        return _Frame(source, named)
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"the data must be the path of a CSV file or a pandas DataFrame, got {checks.shown(source)}")
+    try:
+        return _File(_content(Path(source)), named, likeness)
+    except csv.Error as error:
+        raise ValueError(f"the file is not CSV: {error}") from None
+
+
+def _check_size(rows: int, columns: int) -> None:
+    for count, limit, what in (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"):
+        if count > limit:
+            raise ValueError(f"the table has {count:,} {what}; the limit is {limit:,}")
+    if rows * columns > MAX_CELLS:
+        raise ValueError(f"{rows:,} rows of {columns:,} columns are beyond the limit of {MAX_CELLS:,} cells")
+
+
+class _Frame(Sheet):
+    def __init__(self, frame: pd.DataFrame, named: Mapping[str, str]) -> None:
+        _check_size(*frame.shape)
+        labels = frame.index
+        # After groupby or set_index, the arms or the times are in the index.
+        if any(name is not None and name not in frame.columns for name in labels.names) or (
+            labels.name is None and labels.inferred_type == "string"
+        ):
+            frame = frame.reset_index(allow_duplicates=True).set_axis(labels)
+        self.header = Header([text(title) for title in frame.columns], named)
+        self._whole = frame.set_axis(range(frame.shape[1]), axis="columns")
+        self._sample = self._whole.head(_SAMPLE_ROWS)
+
+    def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
+        return self._whole
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        limit = MAX_FILE_BYTES if size else MAX_PIPE_BYTES
+        content = b"" if size > limit else file.read(size or limit + 1)
+    if max(size, len(content)) > limit:
+        raise ValueError(f"the file is larger than the limit of {limit // 10**6:,} MB")
+    try:
+        content = content if content.isascii() else content.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        content = b"\0"
+    if b"\0" in content:
+        raise ValueError('the file is a workbook, or text that is not UTF-8; save it as "CSV UTF-8"')
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+
+
+class _File(Sheet):
+    def __init__(self, content: bytes, named: Mapping[str, str], likeness: Likeness) -> None:
+        self._content = content
+        found = [(header, separator) for separator in _SEPARATORS for header in self._headers(separator, likeness)]
+        if not found:
+            raise ValueError("there is no header row: the file is empty")
+        (_, self._header_row, self._start, titles), self._separator = max(found, key=lambda each: each[0][0])
+        self.header = Header(titles, named, f"row {self._header_row}: ")
+        self.marks = "." if self._separator == "," else ".,"
+        first_rows = (cells for _, cells in islice(self._rows(), _SAMPLE_ROWS))
+        self._first_rows = [cells for cells in first_rows if any(cells) and cells != titles]
+        padded = [(cells + [""] * len(titles))[: len(titles)] for cells in self._first_rows]
+        self._sample = pd.DataFrame(padded, columns=range(len(titles)), dtype=object)
+
+    def _headers(self, separator: str, likeness: Likeness) -> Iterator[tuple[tuple[int, int], int, int, list[str]]]:
+        """The rows that may be the header: how well each fits, its number, where the next one starts, and its cells."""
+        stream = io.BytesIO(self._content)
+        reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
+        filled = ((row, cells) for row, cells in enumerate(islice(reader, _SAMPLE_ROWS), 1) if "".join(cells).strip())
+        for row, cells in islice(filled, _MOST_TITLE_ROWS):
+            _check_size(0, len(cells))
+            titles = [cell.strip() for cell in cells]
+            yield (likeness(titles), sum(map(bool, titles)) > 1), row, stream.tell(), titles
+
+    def _body(self) -> io.BytesIO:
+        stream = io.BytesIO(self._content)
+        stream.seek(self._start)
+        return stream
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(map(bytes.decode, self._body()), delimiter=self._separator, skipinitialspace=True)
+        return enumerate(reader, self._header_row + 1)
+
+    def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
+        try:
+            return self._parsed(places, numeric)
+        except (csv.Error, pd.errors.ParserError) as error:
+            raise ValueError(f"the file is not CSV, or a quote is never closed: {error}") from None
+
+    def _parsed(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
+        rows, regular = self._outline()
+        width = len(self.header.titles)
+        _check_size(rows, width)
+        # Programs write every cell of every row. Only a file that people typed or padded needs the slow look.
+        checked = islice(self._rows(), _SAMPLE_ROWS if regular and self.header.titles[-1] else None)
+        split_cells.check(checked, self.header, self._first_rows, places, self._separator == ",")
+        if not regular:
+            width = max(width, max((len(cells) for _, cells in self._rows()), default=0))
+            _check_size(rows, width)
+        # pandas reads numbers much faster, once the first rows have shown the decimal mark.
+        marks = decimal_marks((Numbers(self.sample(place)) for place in numeric), self.marks)
+        native = numeric if rows > _SAMPLE_ROWS and len(marks) == 1 else ()
+        if native:
+            self.marks = marks
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                self._body(),
+                sep=self._separator,
+                names=range(width),
+                usecols=places if regular and rows else None,
+                nrows=rows if regular else None,
+                dtype={place: self._text_type(place, rows) for place in places if place not in native},
+                decimal=marks[0] if native else ".",
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+        return frame.set_axis(pd.RangeIndex(self._header_row + 1, self._header_row + 1 + len(frame)))
+
+    def _text_type(self, place: int, rows: int) -> str:
+        # Categories are the quickest way to read text that repeats, and the slowest for text that does not.
+        return "category" if rows > _SAMPLE_ROWS and self._sample[place].nunique() < len(self._sample) / 4 else "object"
+
+    def _outline(self) -> tuple[int, bool]:
+        """The number of rows, and whether each has just as many cells as the header."""
+        separator = self._separator.encode()
+        others = bytes(set(range(256)) - {*separator, *b'"\n'})
+        outline = self._content[self._start :].translate(None, others)
+        if b'"' in outline:
+            outline = b"".join(outline.replace(b'""', b"").split(b'"')[::2])
+        row = separator * (len(self.header.titles) - 1) + b"\n"
+        outline = outline.rstrip(b"\n") + b"\n"
+        rows = outline.count(b"\n")
+        ends_in_text = self._content[-_SAMPLE_ROWS:].rstrip().rpartition(b"\n")[2].count(separator) == 0
+        return rows, not ends_in_text and len(outline) == rows * len(row) and outline == row * rows

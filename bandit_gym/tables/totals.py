@@ -1,0 +1,140 @@
+"""Tables with a row for each arm: counts of visitors and conversions, or true probabilities."""
+
+import numpy as np
+import pandas as pd
+
+from bandit_gym import checks
+from bandit_gym.tables import headings
+from bandit_gym.tables.column import Column
+from bandit_gym.tables.data import Arms, Counts, Floats
+from bandit_gym.tables.description import counted, describe
+from bandit_gym.tables.numbers import EMPTY, Numbers, decimal_marks, is_number
+from bandit_gym.tables.sheet import Sheet
+
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
+_SUMMARY = "looks like a summary of the arms; delete the row, or rename it if it is an arm"
+
+
+def arms(sheet: Sheet) -> Arms:
+    header = sheet.header
+    rate = header.find("rate")
+    if rate is None:
+        raise ValueError(
+            f"{header.where}the header {header.shown()} has no column 'probability' (or 'conversion rate')"
+        )
+    # Names are only labels here, so the choice between two columns of them changes no result.
+    labels = [header.keys.index(word) for word in headings.ARM_LABELS if header.has(word) and "arm" not in header.named]
+    found = {
+        "arm": next(iter(labels + header.candidates("arm")), None),
+        "probability": rate,
+        "value": header.find("price"),
+    }
+    roles = {role: place for role, place in found.items() if place is not None}
+    columns, numbers, marks = _load(sheet, roles)
+    check_arms(len(columns["probability"].cells))
+    probabilities = numbers["probability"].probabilities(marks)
+    values = numbers["value"].amounts(marks) if "value" in roles else np.ones(len(probabilities))
+    names = _arm_names(columns["arm"]) if "arm" in roles else tuple(map(str, range(len(values))))
+    notes = [] if "value" in roles else ["every value is 1"]
+    return Arms(names, probabilities, values, describe(counted(len(names), "arm"), header, roles, notes))
+
+
+def counts(sheet: Sheet) -> Counts:
+    roles = _roles_in_counts(sheet)
+    columns, numbers, marks = _load(sheet, roles)
+    codes, labels = columns["arm"].labels()
+    visitors, notes = numbers["visitors"].counts(marks), []
+    if "rate" in roles:
+        conversions = np.round(numbers["rate"].probabilities(marks) * visitors)
+    else:
+        conversions = numbers["conversions"].counts(marks)
+        columns["conversions"].refuse(conversions > visitors, f"is more than the row's {columns['visitors'].title!r}")
+    is_arm = ~np.array([_is_summary(label) for label in labels])[codes]
+    if not is_arm.all():
+        columns["arm"].refuse(~is_arm & (visitors != visitors[is_arm].sum()) | (not is_arm.any()), _SUMMARY)
+        notes.append("the row of totals is left out")
+    columns["arm"].refuse(columns["arm"].holds(""), EMPTY)
+    arm_of_row, names = pd.factorize(np.array(labels, object)[codes[is_arm]])
+    check_arms(len(names))
+    if len(names) < len(arm_of_row):
+        notes.append(f"the {len(arm_of_row):,} rows are added up by arm")
+    prices = None
+    if "price" in roles:
+        price = Column(columns["price"].title, columns["price"].cells[is_arm])
+        by_row, prices = Numbers(price).amounts(marks), np.zeros(len(names))
+        prices[arm_of_row[::-1]] = by_row[::-1]
+        price.refuse(by_row != prices[arm_of_row], "is not this arm's earlier price; give each price its own arm")
+    visitors, conversions = (_by_arm(arm_of_row, values[is_arm]) for values in (visitors, conversions))
+    what = f"counts of {counted(visitors.sum(), 'visitor')} on {counted(len(names), 'arm')}"
+    return Counts(tuple(names), visitors, conversions, prices, describe(what, sheet.header, roles, notes))
+
+
+def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:
+    """The arms' column: by its heading, or else the only column of text, or else the price."""
+    header = sheet.header
+    if (place := header.find("arm", taken)) is not None:
+        return place
+    skipped = {*taken, *header.candidates("time"), *header.candidates("reward_time")}
+    texts = [
+        place
+        for place, word in enumerate(header.keys)
+        if place not in skipped
+        and word not in headings.IDENTIFIERS + headings.NOTES
+        and not all(is_number(label) for label in sheet.sample(place).labels()[1] if label)
+    ]
+    # Text further right is more likely to be a country or a device than the arm.
+    if (texts == [0] and price is None) or (texts == [0] and header.candidates("visitors")):
+        return 0
+    if price is None or texts:
+        raise header.missing("arm")
+    return price
+
+
+def _roles_in_counts(sheet: Sheet) -> dict[str, int]:
+    header = sheet.header
+    visitors = header.require("visitors")
+    rates = header.candidates("rate", [visitors])
+    # "Conversion" heads a rate as often as a count.
+    fractions = [place for place in rates if not all(map(str.isdigit, sheet.sample(place).labels()[1]))]
+    outcome = "conversions"
+    if header.named.get("reward") and "conversions" not in header.named:
+        place = header.require("reward")
+        if header.keys[place] in headings.MONEY:
+            raise ValueError(
+                f"{header.titles[place]!r} is a total over {header.titles[visitors]!r}, which does not show how much "
+                'it varies; use a log with a row for each visitor, or --visitors "" if this is one'
+            )
+    elif rates and (header.named.get("rate") or not header.candidates("conversions", [visitors, *fractions])):
+        outcome, place = "rate", header.require("rate", [visitors])
+    else:
+        place = header.require("conversions", [visitors, *fractions])
+    price = header.find("price", [visitors, place])
+    roles = {"arm": arm_place(sheet, [visitors, place, price], price), "visitors": visitors, outcome: place}
+    return roles if price is None else roles | {"price": price}
+
+
+def _load(sheet: Sheet, roles: dict[str, int]) -> tuple[dict[str, Column], dict[str, Numbers], str]:
+    loaded = sheet.load(roles.values())
+    columns = {role: loaded[place] for role, place in roles.items()}
+    numbers = {role: Numbers(column) for role, column in columns.items() if role != "arm"}
+    return columns, numbers, decimal_marks(numbers.values(), sheet.marks)
+
+
+def _arm_names(column: Column) -> tuple[str, ...]:
+    codes, labels = column.labels()
+    if _is_summary(labels[codes[-1]]):
+        column.fail(len(codes) - 1, _SUMMARY)
+    return tuple(labels[code] or f"row {row}" for code, row in zip(codes.tolist(), column.cells.index, strict=True))
+
+
+def _is_summary(name: str) -> bool:
+    return name.casefold().rstrip(":") in _SUMMARY_ROWS
+
+
+def _by_arm(arm_of_row: "np.typing.NDArray[np.intp]", values: Floats) -> Floats:
+    return np.bincount(arm_of_row, values).astype(np.float64)
+
+
+def check_arms(count: int) -> None:
+    if count > checks.MAX_ARMS:
+        raise ValueError(f"the table has {count:,} arms; the limit is {checks.MAX_ARMS:,}")
