@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from bandit_agents.simulation.deep import DeepAgent as DeepAgent
     from bandit_agents.simulation.simulate import simulate as simulate
 
+__version__ = "0.2.0"
+
 _HOMES = {
     "Agent": "agent.agent",
     "DeepAgent": "simulation.deep",

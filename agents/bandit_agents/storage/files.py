@@ -4,9 +4,10 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from bandit_agents import __version__
 
 FilePath = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
@@ -32,7 +33,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def release() -> str:
-    return metadata.version("k-armed-bandit-gym")
+    return __version__
 
 
 def check_format(content: Any, kind: str, version: int) -> None:
