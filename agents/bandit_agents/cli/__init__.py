@@ -10,6 +10,8 @@ from bandit_agents.cli.commands import app
 from bandit_agents.storage.files import release
 
 _INTERRUPTED, _BAD_INPUT = 130, 2
+# Typer 0.27 has no public name for it.
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             resumable = any(word.startswith("--out") for word in words)
             print("Stopped." + " Finished runs are kept: the same command goes on." * resumable, file=sys.stderr)
         return status
-    except typer.TyperException as error:
+    except _UsageError as error:
         message = getattr(error, "format_message", error.__str__)()
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
