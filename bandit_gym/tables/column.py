@@ -34,7 +34,10 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[Integers, list[object]]:
         """Each row's place in a list of the distinct cells, so that each is parsed once. A missing cell is ""."""
-        codes, found = self.cells.factorize()
+        try:
+            codes, found = self.cells.factorize()
+        except TypeError:
+            raise ValueError(f"column {self.title!r} must hold numbers or text, not lists or the like") from None
         values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
         if len(codes) and codes.min() < 0:
             return np.where(codes < 0, len(values), codes), [*values, ""]
@@ -43,7 +46,8 @@ class Column:
     def holds(self, *texts: str) -> Mask:
         """The rows whose cell is one of these texts."""
         codes, values = self.distinct
-        return np.array([value in texts for value in values], bool)[codes]
+        found = np.array([isinstance(value, str) and value in texts for value in values], bool)
+        return found[codes] if found.any() else np.zeros(len(codes), bool)
 
     def labels(self) -> tuple[Integers, list[str]]:
         """As `distinct`, with each cell as one line of text. Two of them may be the same."""

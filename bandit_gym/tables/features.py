@@ -8,6 +8,7 @@ import pandas as pd
 from bandit_gym.tables import times
 from bandit_gym.tables.column import Column
 from bandit_gym.tables.data import Floats, Integers
+from bandit_gym.tables.names import categories
 from bandit_gym.tables.numbers import EMPTY, MISSING, Numbers, decimal_marks
 
 MAX_CATEGORIES = 1000
@@ -32,17 +33,6 @@ def contexts(columns: Sequence[Column], marks: str) -> tuple[Floats | None, tupl
     return matrix, tuple(name for _, names in encoded for name in names)
 
 
-def categories(column: Column) -> tuple[Integers, list[str]]:
-    """Each row's place among the column's sorted labels, and those labels."""
-    codes, labels = column.labels()
-    try:
-        names = sorted(sorted(set(labels)), key=float)
-    except ValueError:
-        names = sorted(set(labels), key=lambda name: (name.casefold(), name))
-    places = {name: place for place, name in enumerate(names)}
-    return np.array([places[label] for label in labels], np.intp)[codes], names
-
-
 def _encoded(column: Column, marks: str) -> tuple[Floats | Integers, list[str]]:
     if column.cells.dtype.kind == "M":
         column.refuse(column.cells.isna().to_numpy(), EMPTY)
@@ -56,7 +46,7 @@ def _encoded(column: Column, marks: str) -> tuple[Floats | Integers, list[str]]:
         if column.is_numeric or (not unread.all() and (column.holds(*MISSING) == unread).all()):
             column.refuse(~np.isfinite(values), "is missing or infinite; give the feature a number, or delete the row")
             return values, [column.title]
-    codes, names = categories(column)
+    codes, names = categories(column, [])
     if len(names) > MAX_CATEGORIES:
         raise ValueError(f"column {column.title!r} has {len(names):,} categories; the limit is {MAX_CATEGORIES:,}")
     return codes, [f"{column.title}={name}" for name in names]

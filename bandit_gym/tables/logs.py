@@ -8,11 +8,12 @@ from bandit_gym.tables import headings, times
 from bandit_gym.tables.column import Column
 from bandit_gym.tables.data import Floats, Integers, Log
 from bandit_gym.tables.description import counted, describe
-from bandit_gym.tables.features import categories, contexts
+from bandit_gym.tables.features import contexts
 from bandit_gym.tables.headings import option
+from bandit_gym.tables.names import SUMMARY, categories, check_arms, is_summary
 from bandit_gym.tables.numbers import EMPTY, Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet
-from bandit_gym.tables.totals import arm_place, check_arms
+from bandit_gym.tables.totals import arm_place
 
 _NUMERIC = ("reward", "price", "probability")
 
@@ -28,9 +29,11 @@ def read(sheet: Sheet, features: Sequence[str]) -> Log:
     marks = decimal_marks(numbers.values(), sheet.marks)
     notes: list[str] = []
 
-    arms, names = categories(columns["arm"])
+    arms, names = categories(columns["arm"], notes)
     if "" in names:
         columns["arm"].refuse(arms == names.index(""), EMPTY)
+    if is_summary(names[arms[-1]]) and arms[-1] not in arms[:-1]:
+        columns["arm"].fail(len(arms) - 1, SUMMARY)
     check_arms(len(names))
     visit_times, reward_times = _times(columns, marks, "time" in sheet.header.named, notes)
     if visit_times is None:
@@ -154,7 +157,7 @@ def _check_not_counts(sheet: Sheet, reward: Column, rewards: Floats, n_arms: int
     header = sheet.header
     if header.named.get("reward") or header.has("arm", "reward") or has_ids(sheet):
         return
-    if len(rewards) == n_arms or (reward.key not in (*headings.MONEY, *headings.AMOUNTS) and rewards.max() > 1):
+    if rewards.max() > 1 and (len(rewards) == n_arms or reward.key not in headings.MONEY + headings.AMOUNTS):
         raise ValueError(
             f"{reward.title!r} looks like a total for many visitors; name their column with {option('visitors')}, "
             f"or if each row is one visitor, name the reward with {option('reward')}"

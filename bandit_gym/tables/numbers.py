@@ -92,7 +92,8 @@ class Numbers:
     def read(self, marks: str, *, percent: bool = False, truths: bool = False) -> Floats:
         """Each row's number, or NaN where it has none."""
         if self.column.is_numeric:
-            return self.column.cells.to_numpy(np.float64, na_value=np.nan) / (100 if percent else 1)
+            numbers: Floats = self.column.cells.astype(np.float64).to_numpy()
+            return numbers / 100 if percent else numbers
         codes = self.column.distinct[0]
         readings = np.array([self._under(mark, percent) for mark in marks])
         small, large = np.fmin.reduce(readings), np.fmax.reduce(readings)

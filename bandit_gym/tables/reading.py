@@ -73,6 +73,7 @@ def _is_log(sheet: Sheet) -> bool:
     if not rates or header.named.get("reward") or header.has("arm", "reward"):
         return True
     # "probability" and "conversion" head both arms and logs, but only a log names an arm twice.
-    repeats = any(sheet.sample(place).cells.duplicated().any() for place in header.candidates("arm")[:1])
+    arms = header.candidates("arm")
+    repeats = sheet.sample(arms[0]).cells.duplicated().any() if arms else not header.candidates("price")
     events = [place for place in rewards if header.keys[place] not in ("value", "payout")]
-    return repeats and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)
+    return bool(repeats) and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)

@@ -5,6 +5,7 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from bandit_gym.tables import Source, split_cells
 from bandit_gym.tables.column import Column, text
 from bandit_gym.tables.headings import Header
 from bandit_gym.tables.numbers import Numbers, decimal_marks
+from bandit_gym.tables.shape import plain_shape
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_PIPE_BYTES = 200_000_000
@@ -24,6 +26,7 @@ MAX_COLUMNS = 10_000
 MAX_CELLS = 500_000_000
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
+_MOST_TITLE_BYTES = 500_000
 _SAMPLE_ROWS = 1000
 
 # How much a row looks like the header: 0 for not at all.
@@ -67,10 +70,16 @@ def open_sheet(source: Source, named: Mapping[str, str], likeness: Likeness) -> 
         return _Frame(source, named)
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"the data must be the path of a CSV file or a pandas DataFrame, got {checks.shown(source)}")
-    try:
+    with _as_csv():
         return _File(_content(Path(source)), named, likeness)
-    except csv.Error as error:
-        raise ValueError(f"the file is not CSV: {error}") from None
+
+
+@contextmanager
+def _as_csv() -> Iterator[None]:
+    try:
+        yield
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ValueError(f"the file is not CSV, or a quote is never closed: {error}") from None
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -111,7 +120,7 @@ def _content(path: Path) -> bytes:
         content = b"\0"
     if b"\0" in content:
         raise ValueError('the file is a workbook, or text that is not UTF-8; save it as "CSV UTF-8"')
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    return content
 
 
 class _File(Sheet):
@@ -128,15 +137,24 @@ class _File(Sheet):
         padded = [(cells + [""] * len(titles))[: len(titles)] for cells in self._first_rows]
         self._sample = pd.DataFrame(padded, columns=range(len(titles)), dtype=object)
 
-    def _headers(self, separator: str, likeness: Likeness) -> Iterator[tuple[tuple[int, int], int, int, list[str]]]:
+    def _headers(self, separator: str, likeness: Likeness) -> Iterator[tuple[tuple[int, bool], int, int, list[str]]]:
         """The rows that may be the header: how well each fits, its number, where the next one starts, and its cells."""
-        stream = io.BytesIO(self._content)
-        reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
-        filled = ((row, cells) for row, cells in enumerate(islice(reader, _SAMPLE_ROWS), 1) if "".join(cells).strip())
-        for row, cells in islice(filled, _MOST_TITLE_ROWS):
-            _check_size(0, len(cells))
-            titles = [cell.strip() for cell in cells]
-            yield (likeness(titles), sum(map(bool, titles)) > 1), row, stream.tell(), titles
+        lines = self._content[:_MOST_TITLE_BYTES].splitlines(keepends=True)[:_SAMPLE_ROWS]
+        reader = csv.reader(
+            (line.decode(errors="ignore") for line in lines), delimiter=separator, skipinitialspace=True
+        )
+        filled = ((row, cells) for row, cells in enumerate(reader, 1) if "".join(cells).strip())
+        # Under the wrong separator, a long line is one cell that is too long for the csv module.
+        with suppress(csv.Error):
+            for row, cells in islice(filled, _MOST_TITLE_ROWS):
+                _check_size(0, len(cells))
+                titles = [cell.strip() for cell in cells]
+                yield (
+                    (likeness(titles), sum(map(bool, titles)) > 1),
+                    row,
+                    sum(map(len, lines[: reader.line_num])),
+                    titles,
+                )
 
     def _body(self) -> io.BytesIO:
         stream = io.BytesIO(self._content)
@@ -144,59 +162,47 @@ class _File(Sheet):
         return stream
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(map(bytes.decode, self._body()), delimiter=self._separator, skipinitialspace=True)
-        return enumerate(reader, self._header_row + 1)
+        lines = io.TextIOWrapper(self._body(), encoding="utf-8")
+        return enumerate(csv.reader(lines, delimiter=self._separator, skipinitialspace=True), self._header_row + 1)
 
     def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
-        try:
-            return self._parsed(places, numeric)
-        except (csv.Error, pd.errors.ParserError) as error:
-            raise ValueError(f"the file is not CSV, or a quote is never closed: {error}") from None
-
-    def _parsed(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
-        rows, regular = self._outline()
-        width = len(self.header.titles)
-        _check_size(rows, width)
-        # Programs write every cell of every row. Only a file that people typed or padded needs the slow look.
-        checked = islice(self._rows(), _SAMPLE_ROWS if regular and self.header.titles[-1] else None)
-        split_cells.check(checked, self.header, self._first_rows, places, self._separator == ",")
-        if not regular:
-            width = max(width, max((len(cells) for _, cells in self._rows()), default=0))
-            _check_size(rows, width)
-        # pandas reads numbers much faster, once the first rows have shown the decimal mark.
-        marks = decimal_marks((Numbers(self.sample(place)) for place in numeric), self.marks)
-        native = numeric if rows > _SAMPLE_ROWS and len(marks) == 1 else ()
-        if native:
-            self.marks = marks
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                self._body(),
-                sep=self._separator,
-                names=range(width),
-                usecols=places if regular and rows else None,
-                nrows=rows if regular else None,
-                dtype={place: self._text_type(place, rows) for place in places if place not in native},
-                decimal=marks[0] if native else ".",
-                keep_default_na=False,
-                na_values=[""],
-                skipinitialspace=True,
-                skip_blank_lines=False,
-            )
+        with _as_csv():
+            rows, width, even = self._checked_shape(places)
+            # pandas reads numbers much faster, once the first rows have shown the decimal mark.
+            marks = decimal_marks((Numbers(self.sample(place)) for place in numeric), self.marks)
+            native = numeric if rows > _SAMPLE_ROWS and len(marks) == 1 else ()
+            if native:
+                self.marks = marks
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = pd.read_csv(
+                    self._body(),
+                    sep=self._separator,
+                    names=range(width),
+                    usecols=places if even else None,
+                    nrows=rows,
+                    dtype={place: self._text_type(place, rows) for place in places if place not in native},
+                    decimal=marks[0],
+                    keep_default_na=False,
+                    na_values=[""],
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                )
         return frame.set_axis(pd.RangeIndex(self._header_row + 1, self._header_row + 1 + len(frame)))
 
     def _text_type(self, place: int, rows: int) -> str:
         # Categories are the quickest way to read text that repeats, and the slowest for text that does not.
-        return "category" if rows > _SAMPLE_ROWS and self._sample[place].nunique() < len(self._sample) / 4 else "object"
+        filled = [cells[place] for cells in self._first_rows if place < len(cells) and cells[place]]
+        return "category" if rows > _SAMPLE_ROWS and len(set(filled)) < len(filled) / 4 else "object"
 
-    def _outline(self) -> tuple[int, bool]:
-        """The number of rows, and whether each has just as many cells as the header."""
-        separator = self._separator.encode()
-        others = bytes(set(range(256)) - {*separator, *b'"\n'})
-        outline = self._content[self._start :].translate(None, others)
-        if b'"' in outline:
-            outline = b"".join(outline.replace(b'""', b"").split(b'"')[::2])
-        row = separator * (len(self.header.titles) - 1) + b"\n"
-        outline = outline.rstrip(b"\n") + b"\n"
-        rows = outline.count(b"\n")
-        ends_in_text = self._content[-_SAMPLE_ROWS:].rstrip().rpartition(b"\n")[2].count(separator) == 0
-        return rows, not ends_in_text and len(outline) == rows * len(row) and outline == row * rows
+    def _checked_shape(self, places: list[int]) -> tuple[int, int, bool]:
+        """The rows, the cells in the widest, and whether all have that many. Refuses a row with a split cell."""
+        shape = plain_shape(self._content, self._start, self._separator, self.header.titles)
+        _check_size(shape[0] if shape else self._content.count(b"\n", self._start), len(self.header.titles))
+        # Only in a table that was typed can a cell be split without making its row too wide.
+        checked = islice(self._rows(), _SAMPLE_ROWS if shape else MAX_ROWS)
+        split_cells.check(checked, self.header, self._first_rows, places, self._separator == ",")
+        if shape:
+            return shape
+        widths = [len(self.header.titles), *(len(cells) for _, cells in islice(self._rows(), MAX_ROWS + 1))]
+        _check_size(len(widths) - 1, max(widths))
+        return len(widths) - 1, max(widths), False

@@ -5,9 +5,10 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from pandas.tseries.api import guess_datetime_format
 
-from bandit_gym.tables.column import Column, text
+from bandit_gym.tables.column import Column, Mask, text
 from bandit_gym.tables.data import Floats
 from bandit_gym.tables.numbers import MISSING, Numbers, decimal_marks, is_number
 
@@ -59,7 +60,9 @@ def _formats(column: Column) -> list[str]:
 
 
 def _parsed(column: Column, form: str) -> Floats:
-    cells = column.cells.map(text) if column.is_numeric else column.cells
+    cells = column.cells
+    if infer_dtype(cells) not in ("string", "categorical", "datetime64", "datetime", "date"):
+        cells = cells.map(text)
     if form.endswith("first"):
         cells = _year_first(column, form)
         form = "mixed" if cells.str.contains("[AaPp][Mm]").any() else "ISO8601"
@@ -80,7 +83,7 @@ def _year_first(column: Column, form: str) -> "pd.Series[str]":
     return pd.Series(np.array([date.sub(reordered, cell) for cell in cells], object)[codes])
 
 
-def _unread(column: Column, values: Floats) -> "np.typing.NDArray[np.bool_]":
+def _unread(column: Column, values: Floats) -> Mask:
     unread = np.isnan(values)
     rest = column.cells[unread]
     unread[unread] = ~Column(column.title, rest).holds(*MISSING)

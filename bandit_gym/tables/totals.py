@@ -3,16 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from bandit_gym import checks
 from bandit_gym.tables import headings
 from bandit_gym.tables.column import Column
-from bandit_gym.tables.data import Arms, Counts, Floats
+from bandit_gym.tables.data import Arms, Counts
 from bandit_gym.tables.description import counted, describe
+from bandit_gym.tables.names import SUMMARY, categories, check_arms, is_summary
 from bandit_gym.tables.numbers import EMPTY, Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet
-
-_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
-_SUMMARY = "looks like a summary of the arms; delete the row, or rename it if it is an arm"
 
 
 def arms(sheet: Sheet) -> Arms:
@@ -42,16 +39,17 @@ def arms(sheet: Sheet) -> Arms:
 def counts(sheet: Sheet) -> Counts:
     roles = _roles_in_counts(sheet)
     columns, numbers, marks = _load(sheet, roles)
-    codes, labels = columns["arm"].labels()
-    visitors, notes = numbers["visitors"].counts(marks), []
+    notes: list[str] = []
+    codes, labels = categories(columns["arm"], notes, in_order=True)
+    visitors = numbers["visitors"].counts(marks)
     if "rate" in roles:
         conversions = np.round(numbers["rate"].probabilities(marks) * visitors)
     else:
         conversions = numbers["conversions"].counts(marks)
         columns["conversions"].refuse(conversions > visitors, f"is more than the row's {columns['visitors'].title!r}")
-    is_arm = ~np.array([_is_summary(label) for label in labels])[codes]
+    is_arm = ~np.array([is_summary(label) for label in labels])[codes]
     if not is_arm.all():
-        columns["arm"].refuse(~is_arm & (visitors != visitors[is_arm].sum()) | (not is_arm.any()), _SUMMARY)
+        columns["arm"].refuse(~is_arm & (visitors != visitors[is_arm].sum()) | (not is_arm.any()), SUMMARY)
         notes.append("the row of totals is left out")
     columns["arm"].refuse(columns["arm"].holds(""), EMPTY)
     arm_of_row, names = pd.factorize(np.array(labels, object)[codes[is_arm]])
@@ -64,7 +62,9 @@ def counts(sheet: Sheet) -> Counts:
         by_row, prices = Numbers(price).amounts(marks), np.zeros(len(names))
         prices[arm_of_row[::-1]] = by_row[::-1]
         price.refuse(by_row != prices[arm_of_row], "is not this arm's earlier price; give each price its own arm")
-    visitors, conversions = (_by_arm(arm_of_row, values[is_arm]) for values in (visitors, conversions))
+    visitors, conversions = (
+        np.bincount(arm_of_row, values[is_arm]).astype(np.float64) for values in (visitors, conversions)
+    )
     what = f"counts of {counted(visitors.sum(), 'visitor')} on {counted(len(names), 'arm')}"
     return Counts(tuple(names), visitors, conversions, prices, describe(what, sheet.header, roles, notes))
 
@@ -83,7 +83,7 @@ def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:
         and not all(is_number(label) for label in sheet.sample(place).labels()[1] if label)
     ]
     # Text further right is more likely to be a country or a device than the arm.
-    if (texts == [0] and price is None) or (texts == [0] and header.candidates("visitors")):
+    if texts == [0] and (price is None or header.candidates("visitors")):
         return 0
     if price is None or texts:
         raise header.missing("arm")
@@ -122,19 +122,6 @@ def _load(sheet: Sheet, roles: dict[str, int]) -> tuple[dict[str, Column], dict[
 
 def _arm_names(column: Column) -> tuple[str, ...]:
     codes, labels = column.labels()
-    if _is_summary(labels[codes[-1]]):
-        column.fail(len(codes) - 1, _SUMMARY)
+    if is_summary(labels[codes[-1]]):
+        column.fail(len(codes) - 1, SUMMARY)
     return tuple(labels[code] or f"row {row}" for code, row in zip(codes.tolist(), column.cells.index, strict=True))
-
-
-def _is_summary(name: str) -> bool:
-    return name.casefold().rstrip(":") in _SUMMARY_ROWS
-
-
-def _by_arm(arm_of_row: "np.typing.NDArray[np.intp]", values: Floats) -> Floats:
-    return np.bincount(arm_of_row, values).astype(np.float64)
-
-
-def check_arms(count: int) -> None:
-    if count > checks.MAX_ARMS:
-        raise ValueError(f"the table has {count:,} arms; the limit is {checks.MAX_ARMS:,}")

@@ -88,6 +88,34 @@ def test_options_name_what_cannot_be_guessed(read):
     assert read("variant,visitors,conversions,price\nA,9,1,5\n", price="").prices is None
 
 
+def test_an_arm_has_one_spelling(read):
+    log = read("arm,reward\nCafé,1\nCAFÉ,0\nCafe\u0301,0\n")
+    assert log.names == ("Café",)
+    assert "'CAFÉ' is read as 'Café'" in log.description
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", ",\n"),
+        lambda text: text.replace("\n", "\n\n") + "\n",
+        lambda text: text.replace(",", ";").replace(".", ",").rstrip(),
+        lambda text: text.replace("b,", '"b\n",').replace("1234.5", '"$1,234.50"'),
+        lambda text: text + text.partition("\n")[0],
+    ],
+)
+def test_a_large_log_is_read_as_a_small_one_is(read, spelling):
+    log = read(spelling("arm,reward\n" + "a,0\nb,1234.5\n" * 50_000))
+    assert (log.names, log.arms.tolist(), log.rewards.tolist()) == (("a", "b"), [0, 1] * 50_000, [0, 1234.5] * 50_000)
+
+
+def test_a_quote_inside_a_name_loses_no_rows(read):
+    log = read("arm,reward\n" + '5" screen,0\n6" screen,1\n' * 30_000)
+    assert (log.names, log.rewards.sum()) == (('5" screen', '6" screen'), 30_000)
+
+
 def test_numbered_arms_are_in_numerical_order(read):
     log = read("timestamp,item_id,position,click,propensity_score\n1,10,1,0,0.25\n2,9,2,1,0.5\n3,10,1,0,0.25\n")
     assert (log.names, log.arms.tolist(), log.probabilities.tolist()) == (("9", "10"), [1, 0, 1], [0.25, 0.5, 0.25])
@@ -171,6 +199,8 @@ COUNTS, TIMED = "variant,visitors,conversions", "arm,reward,time,reward_time"
         ("variant,folk,orders\nA,30,4\nA,30,5\n", "'orders' looks like a total for many visitors"),
         ("arm,reward,probability\na,1,0.5\nb,1,50\n", "row 3, column 'probability': '50' must be from 0 to 1"),
         ("arm,reward,probability\na,1,0\n", "row 2, column 'probability': '0' cannot be the probability"),
+        ("arm,reward\na,1\nb,2\nTotal,3\n", "row 4, column 'arm': 'Total' looks like a summary"),
+        ("reward,probability\n1,0.5\n0,0.5\n", "has no column 'arm'"),
         ("arm,reward\na,1\nb,\n", "row 3, column 'reward': '' is empty"),
         ("arm,reward\n" + "a,1\n" * 2000 + "b,maybe\n", "row 2002, column 'reward': 'maybe' is not a number"),
         ("arm,reward\n" + "a,1\n" * 2000 + "b,inf\n", "row 2002, column 'reward': 'inf' is beyond the limit"),
@@ -198,7 +228,8 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_row(read, text, message)
         (f"{COUNTS},price,owner\nA,90,5,$9,Al\nB,90,5,$1,499\n", 3),
         ("variant,price,visitors,conversions,owner\nA,$9,90,5\nB,$1,299,90,5\n", 3),
         ("name,probability,value,owner\nA,0.5,$1,299,\nB,0.5,$9,\n", 2),
-        ("arm,reward\n" + "a,0\n" * 2000 + "a,$1,299\nb\n", 2002),
+        ("arm,reward\n" + "a,0\n" * 200_000 + "a,$1,299\nb\n", 200_002),
+        ("arm,reward,\n" + "a,0,\n" * 200_000 + "a,$1,299\n", 200_002),
     ],
     ids=lambda text: str(text)[-40:],
 )

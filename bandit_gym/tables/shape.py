@@ -1,0 +1,41 @@
+"""The shape of a large file, from its separators alone. Looking at each row would take several times as long."""
+
+from collections.abc import Sequence
+
+_TYPED_BYTES = 500_000
+_PIECE_BYTES = 1 << 20
+
+
+def plain_shape(content: bytes, start: int, separator: str, titles: Sequence[str]) -> tuple[int, int, bool] | None:
+    """The rows after `start`, the cells in the widest, and whether all have that many.
+
+    None if the rows need a closer look: the file is small enough to have been typed, a line break is
+    quoted or unusual, or a row may have something beyond the last title.
+    """
+    if len(content) <= _TYPED_BYTES:
+        return None
+    mark = separator.encode()
+    others = bytes(set(range(256)) - {*mark, *b'"\r\n'})
+    pieces = range(start, len(content), _PIECE_BYTES)
+    outline = b"".join(content[at : at + _PIECE_BYTES].translate(None, others) for at in pieces)
+    if b'"' in outline:
+        parts = outline.replace(b'""', b"").split(b'"')
+        if len(parts) % 2 == 0 or b"".join(parts[1::2]).strip(mark):
+            return None
+        outline = b"".join(parts[::2])
+    ending = b"\r\n" if b"\r" in outline else b"\n"
+    last = b"" if content.endswith(ending) else ending
+    outline += last
+    rows, first = outline.count(b"\n"), outline[: outline.index(b"\n") + 1]
+    width = first.count(mark) + 1
+    even = len(outline) == rows * len(first) and outline == (mark * (width - 1) + ending) * rows
+    if not even and b"\r" in outline and outline.count(b"\r") != outline.count(b"\r\n"):
+        return None
+    titled = max(place for place, title in enumerate(titles) if title) + 1
+    if even and width == titled:
+        return rows, len(titles), width == len(titles)
+    if mark * titled not in outline:
+        return rows, len(titles), False
+    # Some programs end every row with a separator.
+    padded = content.count(mark + ending, start) + content.endswith(mark)
+    return (rows, width, True) if even and padded == rows and width == titled + 1 >= len(titles) else None
