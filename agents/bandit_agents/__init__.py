@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bandit_agents.agent.agent import Agent as Agent
     from bandit_agents.agent.training import train as train
+    from bandit_agents.analysis.off_policy import off_policy_value as off_policy_value
     from bandit_agents.policies import *  # noqa: F403
     from bandit_agents.reporting import figures as figures
     from bandit_agents.results.results import Results as Results
@@ -21,6 +22,7 @@ _HOMES = {
     "Agent": "agent.agent",
     "DeepAgent": "simulation.deep",
     "Results": "results.results",
+    "off_policy_value": "analysis.off_policy",
     "simulate": "simulation.simulate",
     "train": "agent.training",
 }

@@ -92,7 +92,7 @@ class Numbers:
     def read(self, marks: str, *, percent: bool = False, truths: bool = False) -> Floats:
         """Each row's number, or NaN where it has none."""
         if self.column.is_numeric:
-            numbers: Floats = self.column.cells.astype(np.float64).to_numpy()
+            numbers = np.asarray(self.column.cells.astype(np.float64), np.float64)
             return numbers / 100 if percent else numbers
         codes = self.column.distinct[0]
         readings = np.array([self._under(mark, percent) for mark in marks])
