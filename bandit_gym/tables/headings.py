@@ -67,7 +67,7 @@ _HEADINGS = {
     ),
 }
 _KNOWN = {word for usual, rare in _HEADINGS.values() for word in usual + rare}
-_FILLERS = {"of", "number", "num", "no", "n", "total", "unique", "count", "sum", "is", "has", "did", "percent"}
+_FILLERS = {"of", "number", "num", "no", "n", "total", "unique", "count", "sum", "is", "has", "percent", "pct"}
 _CURRENCIES = {"usd", "eur", "gbp"}
 
 
@@ -125,7 +125,8 @@ class Header:
         # Beside our own headings, any other is an extra. In an analyst's sheet, "value" may be price times rate.
         own = {"rate": "probability", "price": "value"} if self.has("probability", "value") else {}
         own |= {"arm": "arm", "reward": "reward"} if self.has("arm", "reward") else {}
-        for words in (own.get(role),), *_HEADINGS[role]:
+        usual, rare = _HEADINGS[role]
+        for words in (own.get(role),), usual, () if own and role == "visitors" else rare:
             if found := [place for place, word in free if word in words]:
                 return found
         return []

@@ -135,6 +135,7 @@ class Numbers:
         # Nobody writes a count with three decimals, so 1.200 and 1,200 are the same unless the file shows otherwise.
         if len(marks) > 1 and not self.needed_marks and self._cells:
             marks = "," if "." in self._digits else "."
+        self.column.refuse(self.column.holds(""), "is empty; write 0 if there are none yet, or delete the row")
         values = self.amounts(marks)
         self.column.refuse(values < 0, "is negative, but it is a count")
         self.column.refuse(values % 1 != 0, "is not a whole number, but it is a count")
@@ -143,7 +144,7 @@ class Numbers:
 
     def probabilities(self, marks: str) -> Floats:
         title = unicodedata.normalize("NFKC", self.column.title).casefold()
-        percent = "%" in title or "percent" in title
+        percent = "%" in title or "percent" in title or "pct" in title
         values = self.read(marks, percent=percent)
         self._check(values, False, "is not a number")
         self.column.refuse(

@@ -8,7 +8,7 @@ from bandit_gym import checks
 from bandit_gym.tables import Source, headings, logs, totals
 from bandit_gym.tables.data import Arms, Counts, Floats, Log
 from bandit_gym.tables.features import contexts
-from bandit_gym.tables.numbers import TRUTHS, Numbers, decimal_marks, is_number
+from bandit_gym.tables.numbers import Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet, open_sheet
 
 _ONLY_IN_LOGS = ("probability", "time", "reward_time")
@@ -66,14 +66,32 @@ def _is_log(sheet: Sheet) -> bool:
     header = sheet.header
     rewards = header.candidates("reward")
     if header.candidates("visitors"):
-        # A log may count each visitor's sessions. It shows itself by its ids, or by rewards of yes and no.
-        cells = {cell.casefold() for place in rewards for cell in sheet.sample(place).labels()[1]}
-        return bool(rewards) and (logs.has_ids(sheet) or header.has("arm", "reward") or bool(cells & TRUTHS.keys()))
+        return bool(rewards) and _has_a_row_per_visitor(sheet, rewards)
     rates = header.candidates("rate")
     if not rates or header.named.get("reward") or header.has("arm", "reward"):
         return True
     # "probability" and "conversion" head both arms and logs, but only a log names an arm twice.
-    arms = header.candidates("arm")
-    repeats = sheet.sample(arms[0]).cells.duplicated().any() if arms else not header.candidates("price")
+    repeats = _names_an_arm_twice(sheet) if header.candidates("arm") else not header.candidates("price")
     events = [place for place in rewards if header.keys[place] not in ("value", "payout")]
-    return bool(repeats) and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)
+    return repeats and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)
+
+
+def _has_a_row_per_visitor(sheet: Sheet, rewards: list[int]) -> bool:
+    """Tells counts from a log that also has a column such as each visitor's sessions."""
+    header = sheet.header
+    if logs.has_ids(sheet):
+        return True
+    flags = [place for place in rewards if header.keys[place] not in headings.TALLIES]
+    if not (flags and logs.is_binary(sheet.sample(flags[0])) and _names_an_arm_twice(sheet)):
+        return False
+    if header.named.get("reward") or header.has("arm", "reward"):
+        return True
+    raise ValueError(
+        f"{header.titles[flags[0]]!r} is yes or no, but {header.titles[header.candidates('visitors')[0]]!r} looks like "
+        f"a count of visitors; if each row is one visitor, name the reward with {headings.option('reward')}, "
+        f"or if it is a number of conversions, name it with {headings.option('conversions')}"
+    )
+
+
+def _names_an_arm_twice(sheet: Sheet) -> bool:
+    return any(sheet.sample(place).cells.duplicated().any() for place in sheet.header.candidates("arm")[:1])

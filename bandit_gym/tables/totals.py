@@ -43,7 +43,9 @@ def counts(sheet: Sheet) -> Counts:
     codes, labels = categories(columns["arm"], notes, in_order=True)
     visitors = numbers["visitors"].counts(marks)
     if "rate" in roles:
-        conversions = np.round(numbers["rate"].probabilities(marks) * visitors)
+        # An arm without visitors has no rate: a spreadsheet leaves a gap there, or #DIV/0!.
+        rate = Column(columns["rate"].title, columns["rate"].cells.astype(object).where(visitors > 0, "0"))
+        conversions = np.round(Numbers(rate).probabilities(marks) * visitors)
     else:
         conversions = numbers["conversions"].counts(marks)
         columns["conversions"].refuse(conversions > visitors, f"is more than the row's {columns['visitors'].title!r}")
