@@ -67,14 +67,18 @@ _HEADINGS = {
     ),
 }
 _KNOWN = {word for usual, rare in _HEADINGS.values() for word in usual + rare}
-_FILLERS = {"of", "number", "num", "no", "n", "total", "unique", "count", "sum", "is", "has", "percent", "pct"}
-_CURRENCIES = {"usd", "eur", "gbp"}
+_FILLERS = {"of", "is", "has", "percent", "pct", "usd", "eur", "gbp"}
+_TOTALS = {"number", "num", "no", "n", "total", "unique", "count", "sum"}
 
 
 def key(title: str) -> str:
     """A heading without its case, spacing, unit and filler words: "# of Clicks (all)" is "clicks"."""
-    words = re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", _plain(title), flags=re.DOTALL))
-    return "".join(word for word in words if word not in _FILLERS | _CURRENCIES) or "".join(words)
+    words = re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", _plain(title)))
+    bare = "".join(word for word in words if word not in _FILLERS and word not in _TOTALS)
+    # A total of prices is no price, and a count of conversions is no rate.
+    if bare in _TRUE_RATES + _TRUE_VALUES and _TOTALS.intersection(words):
+        return "conversions" if bare == "conversion" else "".join(words)
+    return bare or "".join(words)
 
 
 def _plain(title: str) -> str:

@@ -29,6 +29,7 @@ _NUMBER = {
 }
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _SHAPE = str.maketrans("23456789", "11111111")
+_PADDING = re.compile(r"^[ \t]+|(?<=^[+-])[ \t]+|(?<![ \t])[ \t]+(?=%?$)", re.MULTILINE)
 _CURRENCY_CODE = re.compile("USD|EUR|GBP|CHF|CAD|AUD|JPY|INR")
 
 
@@ -42,8 +43,8 @@ def _digits(lines: str) -> str:
     for sign in "$" if lines.isascii() else {letter for letter in set(lines) if unicodedata.category(letter) == "Sc"}:
         lines = lines.replace(sign, "")
     lines = _CURRENCY_CODE.sub("", lines)
-    if " " in lines:
-        lines = re.sub(r"(?<![\d ]) +| +(?![\d ])", "", lines)
+    if " " in lines or "\t" in lines:
+        lines = _PADDING.sub("", lines)
     return (lines + "\n").replace("%\n", "\n")[:-1]
 
 

@@ -27,6 +27,8 @@ def arms(sheet: Sheet) -> Arms:
         "value": header.find("price"),
     }
     roles = {role: place for role, place in found.items() if place is not None}
+    if "value" not in roles and "price" not in header.named and _has_amounts(sheet):
+        raise header.missing("price")
     columns, numbers, marks = _load(sheet, roles)
     check_arms(len(columns["probability"].cells))
     probabilities = numbers["probability"].probabilities(marks)
@@ -64,6 +66,8 @@ def counts(sheet: Sheet) -> Counts:
         by_row, prices = Numbers(price).amounts(marks), np.zeros(len(names))
         prices[arm_of_row[::-1]] = by_row[::-1]
         price.refuse(by_row != prices[arm_of_row], "is not this arm's earlier price; give each price its own arm")
+    elif _has_amounts(sheet):
+        notes.append("every conversion counts as 1, since a total does not show how much orders vary")
     visitors, conversions = (
         np.bincount(arm_of_row, values[is_arm]).astype(np.float64) for values in (visitors, conversions)
     )
@@ -72,7 +76,7 @@ def counts(sheet: Sheet) -> Counts:
 
 
 def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:
-    """The arms' column: by its heading, or else the only column of text, or else the price."""
+    """The arms' column: by its heading, or else the first if it alone holds text, or else the price."""
     header = sheet.header
     if (place := header.find("arm", taken)) is not None:
         return place
@@ -101,7 +105,7 @@ def _roles_in_counts(sheet: Sheet) -> dict[str, int]:
     outcome = "conversions"
     if header.named.get("reward") and "conversions" not in header.named:
         place = header.require("reward")
-        if header.keys[place] in headings.MONEY:
+        if header.keys[place] in headings.MONEY + headings.AMOUNTS:
             raise ValueError(
                 f"{header.titles[place]!r} is a total over {header.titles[visitors]!r}, which does not show how much "
                 'it varies; use a log with a row for each visitor, or --visitors "" if this is one'
@@ -113,6 +117,10 @@ def _roles_in_counts(sheet: Sheet) -> dict[str, int]:
     price = header.find("price", [visitors, place])
     roles = {"arm": arm_place(sheet, [visitors, place, price], price), "visitors": visitors, outcome: place}
     return roles if price is None else roles | {"price": price}
+
+
+def _has_amounts(sheet: Sheet) -> bool:
+    return any(word in (*headings.MONEY, "reward", "rewards") for word in sheet.header.keys)
 
 
 def _load(sheet: Sheet, roles: dict[str, int]) -> tuple[dict[str, Column], dict[str, Numbers], str]:

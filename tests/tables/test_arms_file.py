@@ -25,6 +25,7 @@ def read(tmp_path):
         "name\tprobability\tvalue\nCafé\t8,1 %\t1\u00a0234,5 €\n高级\t50 %\t−2 €\n",
         'Prices, March\n\n,,\nname,probability,value\n\nCafé,8.1%,"$1,234.50"\n,,\n高级,50%,-$2\n\n',
         "sep=;\n;name;Probability (%);Value [EUR];\n;Café;8.1;1234.5;\n;高级;50;-2;\n",
+        "plan,conversion rate,conversion count,price,total price\nCafé,8.1%,2,1234.5,2469\n高级,50%,1,-2,-2\n",
         "Arm,Conversion rate,Price\rCafé,8.1%,1234.5\r高级,50%,-2\r",
     ],
 )
@@ -51,6 +52,7 @@ def test_names_stay_text(read):
         ("name,probability,value\na,0.1,1\nTotal,0.1,1\n", "row 3, column 'name': 'Total' looks like a summary"),
         ("name,probability,value\na,2.5%,1\nb,0.8,1\n", "row 3, column 'probability': '0.8' has no % sign"),
         ("Name,Price,Conversion rate,Value\na,9,12%,1.08\n", "columns 2 .* and 4 .* could both be 'value'"),
+        ("name,probability,amount\na,0.5,9\n", "has no column 'price'"),
         ("name,probability,value\n", "no arms"),
         ("", "no header row"),
         ("name,probability,value\nCafé,1,1\n".encode("cp1252"), "CSV UTF-8"),

@@ -50,6 +50,10 @@ def test_counts_say_what_was_read(read):
     )
 
 
+def test_an_arm_without_visitors_needs_no_rate(read):
+    assert read("variant,visitors,rate\nA,30,3.3%\nNew,0,#DIV/0!\n").conversions.tolist() == [1, 0]
+
+
 def test_prices_name_the_arms_if_nothing_else_does(read):
     counts = read("price,visitors,sales\n$9,300,20\n$19,300,12\n")
     assert (counts.names, counts.prices.tolist(), counts.visitors.tolist()) == (("$9", "$19"), [9, 19], [300, 300])
@@ -196,6 +200,9 @@ COUNTS, TIMED = "variant,visitors,conversions", "arm,reward,time,reward_time"
         ("group,converted,revenue\nA,1,9\n", "columns 2 .* and 3 .* could both be 'reward'"),
         ("variant,visitors,rate\nA,30,4.5\n", "row 2, column 'rate': '4.5' must be from 0 to 1"),
         ("variant,visitors,revenue\nA,30,45\nA,30,45\n", "has no column 'conversions'"),
+        ("arm,visitors,reward\nA,30,4\nB,30,5\n", "has no column 'conversions'"),
+        ("group,converted,count\nA,0,950\nA,1,50\n", "'converted' is yes or no, but 'count' looks like a count"),
+        (f"{COUNTS}\nA,30,1\nSource: our shop,,\n", "row 3, column 'visitors': '' is empty; write 0"),
         ("variant,folk,orders\nA,30,4\nA,30,5\n", "'orders' looks like a total for many visitors"),
         ("arm,reward,probability\na,1,0.5\nb,1,50\n", "row 3, column 'probability': '50' must be from 0 to 1"),
         ("arm,reward,probability\na,1,0\n", "row 2, column 'probability': '0' cannot be the probability"),
