@@ -4,18 +4,25 @@ import importlib.util
 import inspect
 import math
 import random
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Dict, Discrete
 
-from bandit_gym import checks
-from bandit_gym.rewards import range_width
+from bandit_agents.simulation.environments import AnyEnv, discrete_actions
+from bandit_gym import BanditEnv, checks
 
-_PULLS_AT_ONCE = 16
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+# A network is asked for this many pulls at once, or for fewer in a run of under 1,024 steps for each.
+_MOST_PULLS_AT_ONCE, _STEPS_FOR_EACH = 16, 1024
+_FEWEST_UPDATES = {"PPO": 8, "A2C": 16, "DQN": 256}
+_FEWEST_STEPS = 32
 
 
 def _falling_rate(remaining: float) -> float:
@@ -23,29 +30,39 @@ def _falling_rate(remaining: float) -> float:
     return 1e-3 * remaining**2
 
 
+# gamma=0: a pull has no future, and a return over many pulls would only add their noise.
 SETTINGS: dict[str, dict[str, Any]] = {
-    "PPO": {"n_steps": 128, "batch_size": 2048, "n_epochs": 4, "learning_rate": 3e-3},
-    "A2C": {"n_steps": 32},
+    "PPO": {"gamma": 0, "n_steps": 128, "n_epochs": 4, "learning_rate": 3e-3},
+    "A2C": {"gamma": 0, "n_steps": 32},
     "DQN": {
+        "gamma": 0,
+        "train_freq": 4,
         "learning_rate": _falling_rate,
         "batch_size": 512,
         "buffer_size": 200_000,
         "exploration_fraction": 0.3,
     },
 }
-
+# Where actions have a future. Stable-Baselines3's own settings for DQN are meant for millions of steps.
+_WITH_A_FUTURE: dict[str, dict[str, Any]] = {
+    "PPO": {"n_steps": 2048},
+    "A2C": {"n_steps": 5},
+    "DQN": {"train_freq": 4, "learning_rate": 1e-3, "batch_size": 128, "target_update_interval": 100},
+}
 
 # Stable-Baselines3 draws from global generators, so two runs in one process must not overlap.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 class DeepAgent:
-    """A Stable-Baselines3 algorithm, "PPO", "A2C" or "DQN", that `simulate` can enter beside the policies.
+    """A Stable-Baselines3 algorithm that `simulate` can enter beside the policies. It uses the observation, if any.
 
-    `settings` go to the algorithm, in place of ours.
+    Args:
+        algorithm: "PPO", "A2C" or "DQN".
+        settings: They go to the algorithm, in place of ours.
     """
 
-    def __init__(self, algorithm: str, **settings: Any) -> None:
+    def __init__(self, algorithm: str, **settings: object) -> None:
         self.algorithm = checks.check_choice("algorithm", str(algorithm).upper(), SETTINGS)
         self.settings = settings
 
@@ -54,33 +71,79 @@ class DeepAgent:
         changed = ", ".join(f"{name}={getattr(value, '__name__', value)}" for name, value in self.settings.items())
         return self.algorithm + (f"({changed})" if changed else "")
 
-    def check(self, batch_size: int = 1) -> None:
+    def check(self, steps: int) -> None:
+        """Refuse what could not learn.
+
+        Args:
+            steps: The length of the training.
+        """
         if importlib.util.find_spec("stable_baselines3") is None:
             raise ImportError(f'{self.algorithm} needs Stable-Baselines3: run pip install ".[sb3]" in this project')
         known = [name for name in inspect.signature(self._kind()).parameters if name not in ("policy", "env", "seed")]
         for name in self.settings:
             checks.check_choice(f"{self.algorithm} setting", name, known)
-        if batch_size != 1:
-            raise ValueError(f"batch_size must be 1 for {self.algorithm}, which sets its own, got {batch_size}")
+        checks.check_integer(f"steps for {self.algorithm}", steps, _FEWEST_STEPS, checks.MAX_STEPS)
+        for name in "n_steps", "train_freq", "learning_starts":
+            if (
+                isinstance(wait := self.settings.get(name), int)
+                and wait * (1 if name == "learning_starts" else 2) >= steps
+            ):
+                raise ValueError(f"{self.algorithm} would hardly learn in {steps:,} steps with {name}={wait}; lower it")
 
-    def train(self, env: gymnasium.Env[Any, Any], steps: int, *, seed: int | None = None) -> Any:
-        """Learn from exactly `steps` pulls of one episode, ignoring any time limit, and return the model."""
-        self.check()
+    def train(self, env: AnyEnv, steps: int, *, seed: int | None = None) -> "BaseAlgorithm":
+        """Learn from exactly `steps` steps, and return the model. Its `learn` goes on in the same environment.
+
+        Args:
+            env: Any environment with discrete actions. A bandit is played as one episode, whatever its time limit,
+                unless a wrapper changes its observation.
+            steps: At least 32.
+            seed: For the environment and the network. None gives other weights each time.
+        """
+        self.check(steps)
         from stable_baselines3.common.logger import Logger
-        from stable_baselines3.common.vec_env import DummyVecEnv
 
-        pulls = _Pulls(env, checks.check_integer("steps", steps, 1, checks.MAX_STEPS))
-        env.reset(seed=seed)
-        slots = DummyVecEnv([lambda: _Slot(pulls)] * _PULLS_AT_ONCE)
-        # gamma=0: a pull has no future, and a return over many pulls would only add their noise.
-        settings = {"gamma": 0, "device": "cpu"} | SETTINGS[self.algorithm] | self.settings
+        from bandit_agents.simulation.deep_env import SharedEpisode, speaking_for
+
+        steps, blind = int(steps), env.observation_space == Discrete(1)
+        bandit = blind or isinstance(env.unwrapped, BanditEnv)
+        discrete_actions(env)
+        # Without an observation to wait for, many pulls can be chosen at once.
+        planned = max(1, min(_MOST_PULLS_AT_ONCE, steps // _STEPS_FOR_EACH)) if bandit else 1
+        if isinstance(own := self.settings.get("n_steps", self.settings.get("train_freq")), int):
+            planned = min(planned, steps // (2 * max(own, 1)))
+        at_once = planned if blind else 1
+        episode = SharedEpisode(env, steps, seed, bandit=bandit)
+        settings = self._settings(steps, bandit, at_once, planned)
+        network = "MultiInputPolicy" if isinstance(episode.observation_space, Dict) else "MlpPolicy"
         with _ONE_AT_A_TIME, _global_state_kept():
-            model = self._kind()("MlpPolicy", slots, seed=seed, **settings)
+            kind = speaking_for(self._kind(), episode)
+            model: BaseAlgorithm = kind(
+                network, episode.vector(at_once), seed=secrets.randbits(31) if seed is None else seed, **settings
+            )
             model.set_logger(Logger(folder=None, output_formats=[]))
-            return model.learn(pulls.left, callback=lambda *_: pulls.left >= 0)
+            model.learn(steps, callback=lambda *_: episode.left >= 0)
+        episode.left = math.inf
+        return model
 
-    def _kind(self) -> Any:
-        return getattr(importlib.import_module("stable_baselines3"), self.algorithm)
+    def _settings(self, steps: int, bandit: bool, at_once: int, planned: int) -> dict[str, Any]:
+        """Ours, fitted to the length of the run so that it sees several updates, and then the user's."""
+        ours: dict[str, Any] = {**(SETTINGS if bandit else _WITH_A_FUTURE)[self.algorithm], "device": "cpu"}
+        between = "train_freq" if self.algorithm == "DQN" else "n_steps"
+        ours[between] = max(1, min(ours[between] * planned, steps // _FEWEST_UPDATES[self.algorithm]) // at_once)
+        if self.algorithm == "DQN":
+            ours["learning_starts"] = min(100, steps // 4)
+            ours["gradient_steps"] = math.ceil(_FEWEST_UPDATES["DQN"] / steps)
+        ours |= self.settings
+        if self.algorithm == "PPO" and "batch_size" not in ours:
+            rollout = ours["n_steps"] * at_once
+            # Batches must divide the pulls between two updates evenly.
+            sizes = range(2048, 1023, -1) if bandit else range(64, 256)
+            ours["batch_size"] = next((size for size in sizes if rollout % size == 0), rollout)
+        return ours
+
+    def _kind(self) -> "type[BaseAlgorithm]":
+        kind: type[BaseAlgorithm] = getattr(importlib.import_module("stable_baselines3"), self.algorithm)
+        return kind
 
 
 @contextmanager
@@ -98,31 +161,3 @@ def _global_state_kept() -> Iterator[None]:
         torch.set_num_threads(threads)
         random.setstate(python_state)
         np.random.set_state(numpy_state)  # noqa: NPY002
-
-
-class _Pulls:
-    """The one episode that all slots share."""
-
-    def __init__(self, env: gymnasium.Env[Any, Any], steps: int) -> None:
-        self.env, self.left = env, steps
-        low, high = map(float, env.get_wrapper_attr("reward_range"))
-        # DQN's Huber loss estimates a mean only while errors stay below 1.
-        self._low, self._width = low if math.isfinite(low) else 0.0, range_width(low, high)
-
-    def pull(self, arm: Any) -> float:
-        self.left -= 1
-        return (float(self.env.step(arm)[1]) - self._low) / self._width if self.left >= 0 else 0.0
-
-
-class _Slot(gymnasium.Env[Any, Any]):
-    """One place in a batch of pulls. Separate environments would each draw their own arms."""
-
-    def __init__(self, pulls: _Pulls) -> None:
-        self._pulls = pulls
-        self.action_space, self.observation_space = pulls.env.action_space, gymnasium.spaces.Discrete(1)
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
-        return 0, {}
-
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        return 0, self._pulls.pull(action), False, False, {}

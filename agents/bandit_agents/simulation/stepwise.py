@@ -142,7 +142,9 @@ class DeepEntrant(StepwiseEntrant):
         return self.player.train(env, self.experiment.steps, seed=self._seed_of(run) % 2**31)
 
     def _check(self) -> None:
-        self.player.check(self.experiment.batch_size)
+        self.player.check(self.experiment.steps)
+        if (size := self.experiment.batch_size) != 1:
+            raise ValueError(f"batch_size must be 1 for {self.player.algorithm}, which sets its own, got {size}")
 
     def _runs_in_a_block(self) -> int:
         return 1
