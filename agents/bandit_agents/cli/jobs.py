@@ -1,6 +1,7 @@
 """What the commands play when they are not told, and where they play it."""
 
 import importlib.util
+import logging
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -57,6 +58,9 @@ def executor(scheduler: str | None) -> Iterator[Executor | None]:
         raise ImportError('--scheduler needs Dask: run pip install ".[dask]" in this project')
     from distributed import Client
 
+    # Dask would log pages about a failure that the command reports in one line.
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     with Client(scheduler, timeout=_SECONDS_TO_CONNECT) as client:
         yield client.get_executor(pure=False)
 
