@@ -1,10 +1,14 @@
 import io
 import math
+from itertools import combinations
 
 import matplotlib
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
-from bandit_agents import UCB1, EpsilonGreedy, Greedy, figures, simulate
+from bandit_agents import UCB1, EpsilonGreedy, Greedy, UniformRandom, figures, simulate
 from bandit_agents.reporting.figure_style import new_axes
 from bandit_agents.reporting.lower_bound import lai_robbins_constant
 from bandit_gym import GaussianBandit, KArmedBandit
@@ -61,3 +65,62 @@ def test_the_lai_robbins_constant():
     )
     assert lai_robbins_constant(GaussianBandit([1, 0.5], 2)) == 2 * 4 / 0.5
     assert lai_robbins_constant(GaussianBandit()) is None
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    policies = [EpsilonGreedy(round(0.002 * 1.2**number, 4), decay=0.01) for number in range(30)]
+    return simulate(KArmedBandit(values=[5e5, 3e5, 1e5, 7e5, 4e5]), [UCB1(), *policies], 2000, 16)
+
+
+def tick_boxes(axis):
+    low, high = sorted(axis.get_view_interval())
+    ticks = [tick for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high and tick.label1.get_text()]
+    return [tick.label1.get_window_extent() for tick in ticks]
+
+
+@pytest.mark.parametrize(("grid", "size"), [(1, (6.4, 4.8)), (1, (3.3, 2.5)), (2, (6.4, 4.8))])
+@pytest.mark.parametrize("count", [5, 31])
+@pytest.mark.parametrize("name", ["regret", "pulls", "distribution", "sweep"])
+def test_figures_are_readable_on_the_users_own_axes(crowd, name, count, grid, size):
+    figure = Figure(figsize=size)
+    axes = figure.subplots(grid, grid, squeeze=False).ravel()
+    for ax in axes:
+        figures.FIGURES[name](crowd[list(crowd)[:count]], ax)
+    figure.draw_without_rendering()
+    wholes = [ax.get_tightbbox() for ax in axes]
+    assert not any(first.overlaps(second) for first, second in combinations(wholes, 2))
+    for ax, whole in zip(axes, wholes, strict=True):
+        assert Bbox.union([whole, figure.bbox]).bounds == figure.bbox.bounds
+        assert min(ax.bbox.width / whole.width, ax.bbox.height / whole.height) > 0.3
+        legend = [ax.get_legend().get_window_extent()] if ax.get_legend() else []
+        for axis in ax.xaxis, ax.yaxis:
+            boxes = tick_boxes(axis)
+            assert len(boxes) >= 2
+            assert not any(first.overlaps(second) for first, second in combinations(boxes + legend, 2))
+        assert min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text()) >= 5.5
+
+
+def test_all_of_31_policies_are_named_and_differ(crowd):
+    ax = figures.plot_regret(crowd, Figure().add_subplot())
+    assert len({text.get_text() for text in ax.get_legend().get_texts()}) == 31
+    assert len({(line.get_color(), line.get_marker()) for line in ax.lines}) == 31
+
+
+def test_pulls_of_redrawn_arms_are_by_rank():
+    results = simulate(GaussianBandit(), UCB1(), 500, 50)
+    shares = figures.plot_pulls(results, new_axes()).collections[0].get_array()[0]
+    assert shares[0] == pytest.approx(results.summary().optimal_share.item())
+
+
+def test_pulls_mark_every_best_arm():
+    ax = figures.plot_pulls(simulate(KArmedBandit([0.5, 0.1, 0.25], [1, 1, 2]), UCB1(), 10, 2), new_axes())
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["★0", "1", "★2"]
+
+
+def test_a_study_draws_each_policy_against_the_setting():
+    # Random pulls of the reference problem lose 2.8 - 1.54 each.
+    study = {steps: simulate(KArmedBandit(), UniformRandom(), steps, 400) for steps in (1000, 100)}
+    (line,) = figures.plot_study(study, new_axes(), name="steps").lines
+    assert list(line.get_xdata()) == [100, 1000]
+    assert line.get_ydata() == pytest.approx([126, 1260], rel=0.02)

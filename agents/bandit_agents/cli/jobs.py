@@ -74,7 +74,7 @@ def train_one(problem: Problem, player: Any, steps: int, seed: int, batch_size: 
         trained = entrant.play_run(env, 0)
     learned = getattr(trained, "estimates", [math.nan] * problem.n_arms)
     columns = zip(problem.names, env.pulls, learned, env.get_wrapper_attr("expected_rewards"), strict=True)
-    rows = [
+    rows: list[Row] = [
         {"arm": name, "pulls": pulls, "learned_value": float(estimate), "true_value": float(mean)}
         for name, pulls, estimate, mean in columns
     ]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bandit_agents.cli import terminal
-from bandit_agents.cli.summary import paper_rows, show_summary
+from bandit_agents.cli.summary import show_summary
 from bandit_agents.reporting import tables
+from bandit_agents.reporting.reading import paper_rows
 from bandit_agents.reporting.tables import Row
 from bandit_agents.results.results import Results
-from bandit_agents.results.statistics import summarise
+from bandit_agents.results.summary import summarise
 from bandit_agents.storage.files import replacing
 from bandit_gym import checks
 from bandit_gym.text import printable
@@ -49,7 +50,7 @@ class Report:
         if self.table == "summary" and self.output_format == "text":
             show_summary(results)
         elif self.table == "summary" and self.output_format == "latex":
-            self.show_rows(paper_rows(summarise(results)))
+            self.show_rows(paper_rows(results))
         else:
             self.show_rows(tables.TABLES[self.table](results))
         if self.plot:
@@ -73,8 +74,7 @@ class Report:
 
 
 def write_for_a_paper(results: Results, folder: Path, *, swept: bool) -> None:
-    summary = summarise(results)
-    texts = {"summary.csv": tables.as_csv(summary), "summary.tex": tables.as_latex(paper_rows(summary))}
+    texts = {"summary.csv": tables.as_csv(summarise(results)), "summary.tex": tables.as_latex(paper_rows(results))}
     for name, text in texts.items():
         with replacing(folder / name) as file:
             file.write(text.encode())

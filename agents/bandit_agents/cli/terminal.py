@@ -17,8 +17,8 @@ _GAP, _INDENT = "  ", "  "
 _USUAL_WIDTH, _NARROWEST = 80, 20
 # The first column gives up room down to this width before other columns move to a second table.
 _NAME_WIDTH = 24
-# A line may end at any space but the one after ±, and before the bracket that follows a name.
-_PIECE = re.compile(r"(?:± )?(?:[^ ](?!(?<=\w)\())*[^ ] *| +")
+# A line may end at a space, or before the bracket that follows a name. A number keeps its "±" or "(up to".
+_PIECE = re.compile(r"(?:± |\([a-z ]+ (?=\d))?(?:[^ ](?!(?<=\w)\())*[^ ] *| +")
 
 
 def say(sentence: str) -> None:
@@ -61,11 +61,18 @@ class _Column:
     def __post_init__(self) -> None:
         self.width = max(map(cell_len, [self.heading, *self.cells]))
 
+    @property
+    def least_width(self) -> int:
+        return self._width_near(1)
+
     def shrink(self, width: int) -> None:
-        """Come as near to this width as wrapping between words allows."""
         if width < self.width:
-            lines = (line for text in {self.heading, *self.cells} for line in self.wrapped(text, width, chop=False))
-            self.width = max(map(cell_len, lines))
+            self.width = self._width_near(width)
+
+    def _width_near(self, width: int) -> int:
+        """As near to this width as wrapping between words allows."""
+        lines = (line for text in {self.heading, *self.cells} for line in self.wrapped(text, width, chop=False))
+        return max(map(cell_len, lines))
 
     def wrapped(self, text: str, width: int, chop: bool = True) -> list[str]:
         return _wrapped(text, width, "" if self.to_the_right else _INDENT, chop)
@@ -103,6 +110,9 @@ def _fitted(name: _Column, columns: list[_Column], screen: int) -> Iterator[list
     for column in sorted([name, *columns], key=lambda column: -column.width):
         if excess() > 0 and not column.to_the_right:
             column.shrink(max(column.width - excess(), min(_NAME_WIDTH, screen // 2)))
+    if sum(column.width - column.least_width for column in columns if column.to_the_right) >= excess():
+        for column in sorted(columns, key=lambda column: column.least_width - column.width):
+            column.shrink(column.width - excess())
     if excess() > 0:
         name.width = min(name.width, screen * 5 // 8)
     table = [name]

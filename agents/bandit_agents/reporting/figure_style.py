@@ -1,17 +1,23 @@
 """What all figures share: colours and marks that work without colour vision, and text that stays text."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import math
+import re
+from collections.abc import Iterable
+from typing import TypedDict
 
+import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 
 from bandit_gym.text import DEFAULT_FONT, font_with, printable
 
 SIZE = (9.0, 4.8)
+# A letter's usual width, as a share of the font's size.
+LETTER_WIDTH = 0.6
 # Okabe and Ito's palette without its yellow, then three of Paul Tol's.
 _COLOURS = (
     "#0072B2",
@@ -27,7 +33,6 @@ _COLOURS = (
 )
 _DASHES = ("-", "--", "-.")
 _MARKERS = "osD^vP*X<>"
-_LONGEST_LABEL = 60
 
 
 def new_axes() -> Axes:
@@ -48,18 +53,32 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def line_style(number: int) -> dict[str, Any]:
+class LineStyle(TypedDict):
+    color: str
+    linestyle: str
+    marker: str
+    markersize: float
+    linewidth: float
+
+
+def line_style(number: int) -> LineStyle:
+    """Any two of the first hundred lines differ in colour or mark."""
     return {
         "color": colour(number),
         "linestyle": _DASHES[number % len(_DASHES)],
-        "marker": _MARKERS[number % len(_MARKERS)],
-        "markersize": 5,
-        "linewidth": 1.4,
+        "marker": _MARKERS[(number + number // len(_COLOURS)) % len(_MARKERS)],
+        "markersize": 4.5,
+        "linewidth": 1.3,
     }
 
 
-def short(label: str) -> str:
-    return printable(label, _LONGEST_LABEL)
+def short(label: str, longest: int) -> str:
+    """A long label loses its parameters' names, and then its middle: the end tells it from its relatives."""
+    text = printable(label)
+    if len(text) > longest:
+        text = re.sub(r"(?:(?<=\w\()|(?<=, ))\w+=", "", text)
+    half = (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[: longest - 1 - half]}…{text[-half:]}"
 
 
 def keep_literal(texts: Iterable[Text]) -> None:
@@ -70,25 +89,41 @@ def keep_literal(texts: Iterable[Text]) -> None:
         text.set(parse_math=False, usetex=False, fontfamily=families)
 
 
-def add_legend(ax: Axes, handles: Sequence[Any], labels: Iterable[str]) -> None:
-    legend = ax.legend(
-        handles,
-        [short(label) for label in labels],
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize="small",
-        handlelength=3,
-    )
-    keep_literal(legend.get_texts())
+def number_ticks(axis: Axis, *, whole: bool = False) -> None:
+    """Short numbers, such as 250k, and only as many as the axis has room for."""
+    linear = axis.get_scale() == "linear"
+    if linear:
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=whole))
+    elif max(axis.get_view_interval()) >= 10 * min(axis.get_view_interval()):
+        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(_ShortNumbers())
 
 
-def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(alpha=0.25)
-    return ax
+class _ShortNumbers(Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return _short_number(x, abs(x))
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        assert isinstance(self.axis, Axis)
+        # All of a linear axis has one unit.
+        size = max(map(abs, self.axis.get_view_interval())) if self.axis.get_scale() == "linear" else 0
+        texts = [_short_number(value, size or abs(value)) for value in values]
+        if self.axis is not self.axis.axes.xaxis or len(values) < 2:
+            return texts
+        # Labels that would touch are thinned out. This is asked at each drawing, when the size is known.
+        points = self.axis.axes.transData.transform([(value, 1) for value in values])[:, 0] * 72 / self.axis.figure.dpi
+        font = float(self.axis.get_major_ticks(1)[0].label1.get_fontsize())
+        needed = (max(map(len, texts)) + 1) * LETTER_WIDTH * font
+        every = math.ceil(needed / max(abs(np.diff(points)).min(), 1))
+        first = texts.index("0") if "0" in texts else 1
+        return [text if (place - first) % every == 0 else "" for place, text in enumerate(texts)]
 
 
-def in_thousands() -> FuncFormatter:
-    return FuncFormatter(lambda value, _: f"{value:,.10g}")
+def _short_number(value: float, size: float) -> str:
+    if abs(value) <= 1e-12 * size:
+        return "0"
+    if 1e4 <= size < 1e9:
+        return f"{value / 1e6:.10g}M" if size >= 1e6 else f"{value / 1e3:.10g}k"
+    if 1e-3 <= size < 1e4:
+        return f"{value:,.10g}"
+    return np.format_float_scientific(value, 8, trim="-", exp_digits=1).replace("+", "")

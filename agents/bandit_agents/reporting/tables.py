@@ -1,17 +1,20 @@
 """Results as rows of plain values, and rows as CSV, JSON or LaTeX."""
 
 import csv
-import io
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 from bandit_agents.results.results import Results
-from bandit_agents.results.statistics import summarise
+from bandit_agents.results.summary import summarise
 from bandit_gym.text import printable
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = Mapping[str, object]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _LATEX = str.maketrans(
@@ -30,8 +33,8 @@ def _arm_rows(results: Results) -> Iterator[Row]:
             yield {"policy": label, "arm": arm, "name": name, "mean_pulls": float(pulls)}
 
 
-def _records(frame: Any) -> Iterator[Row]:
-    return (row._asdict() for row in frame.itertuples(index=False))
+def _records(frame: "pd.DataFrame") -> Iterator[Row]:
+    return (dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False))
 
 
 TABLES: dict[str, Callable[[Results], Iterable[Row]]] = {
@@ -43,13 +46,14 @@ TABLES: dict[str, Callable[[Results], Iterable[Row]]] = {
 
 
 def as_csv(rows: Iterable[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    # A cell is quoted if it has a letter of the line ending, so that ending has both, until the line is written.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")), lineterminator="\r\n")
     for number, row in enumerate(rows):
         if number == 0:
-            writer.writerow(row)
+            writer.writerow(map(_inert, row))
         writer.writerow(_inert(value) if isinstance(value, str) else _none_for_nan(value) for value in row.values())
-    return text.getvalue()
+    return "".join(lines)
 
 
 def as_json(rows: Iterable[Row]) -> str:
@@ -68,7 +72,7 @@ def as_latex(rows: Iterable[Row]) -> str:
     return "\n".join([start, r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""])
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.5g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
@@ -76,30 +80,12 @@ def cell_text(value: Any) -> str:
 
 def amount(value: float, margin: float = math.nan, *, scale: float = 0.0) -> str:
     """A number with its margin, if it has one. Numbers of about `scale`, or larger, keep three digits."""
+    if math.isnan(value):
+        return ""
     scale = scale or abs(value) or 1.0
     digits = max(2 - math.floor(math.log10(scale)), 0)
-    style = f",.{digits}f" if 1e-4 <= scale < 1e15 else ".4g"
+    style = f"z,.{digits}f" if scale >= 1e-4 and abs(value) < 1e15 else "z.4g"
     return format(value, style) + ("" if math.isnan(margin) else f" ± {margin:{style}}")
-
-
-def summary_for_reading(rows: list[Row]) -> list[Row]:
-    """The summary with its numbers rounded, and its margins beside their means."""
-    scale = min((row["regret"] for row in rows if row["regret"] > 0), default=0.0)
-    return [
-        {
-            "Policy": row["policy"],
-            "Total reward": amount(row["total_reward"], row["total_reward_margin"], scale=scale),
-            "Median reward": amount(row["total_reward_median"], scale=scale),
-            "Optimal pulls": f"{row['optimal_share']:.1%}",
-            "Regret": amount(row["regret"], row["regret_margin"], scale=scale),
-            "Median": amount(row["regret_median"], scale=scale),
-            "95th pct.": amount(row["regret_q95"], scale=scale),
-            "Behind best": "best"
-            if row["verdict"] == "best"
-            else amount(row["behind_best"], row["behind_best_margin"], scale=scale),
-        }
-        for row in rows
-    ]
 
 
 def _inert(text: str) -> str:
@@ -107,5 +93,5 @@ def _inert(text: str) -> str:
     return "'" + text if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _none_for_nan(value: Any) -> Any:
+def _none_for_nan(value: object) -> object:
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -2,75 +2,44 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandit_agents.policies import POLICIES
-from bandit_agents.results import statistics
-from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET, Block, Experiment
+from bandit_agents.results.experiment import Experiment
+from bandit_agents.results.policy_results import PolicyResults as PolicyResults
+from bandit_agents.results.summary import summarise
 from bandit_agents.simulation.deep import DeepAgent
 from bandit_agents.storage import results_file
 from bandit_agents.storage.files import FilePath
-from bandit_gym.problems import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False)
-class PolicyResults:
-    """The runs of one policy."""
-
-    experiment: Experiment = field(repr=False)
-    block: Block = field(repr=False)
-    description: dict[str, Any]
-    policy: Any = field(repr=False)  # None for a user's own policy that was loaded from a file
-
-    @property
-    def regret(self) -> Floats:
-        """For each run, the sum over steps of the best mean minus the pulled arm's mean."""
-        return self.block.totals[REGRET, :]
-
-    @property
-    def total_reward(self) -> Floats:
-        return self.block.totals[REWARD, :]
-
-    @property
-    def optimal_share(self) -> Floats:
-        return self.block.totals[OPTIMAL, :] / self.experiment.steps
-
-    @property
-    def pulls(self) -> NDArray[np.int64]:
-        """In the shape (runs, arms)."""
-        return self.block.pulls
-
-    @property
-    def curve(self) -> dict[str, NDArray[Any]]:
-        """Means over the runs: the regret so far, and the reward and optimal share since the last checkpoint."""
-        steps, runs = self.experiment.checkpoints, self.experiment.runs
-        means = self.block.curves / runs
-        per_step = np.diff(means, axis=0, prepend=0) / np.diff(steps, prepend=0)[:, None]
-        variance = np.maximum(means[:, SQUARED_REGRET] - means[:, REGRET] ** 2, 0) * runs / max(runs - 1, 1)
-        return {
-            "step": steps,
-            "regret": means[:, REGRET],
-            "regret_margin": statistics.margin(np.sqrt(variance), runs),
-            "reward": per_step[:, REWARD],
-            "optimal_share": per_step[:, OPTIMAL].clip(0, 1),
-        }
-
-
 class Results(Mapping[str, PolicyResults]):
-    """A mapping from each policy's label to its runs. Every margin is half the width of a 95% interval."""
+    """A mapping from each policy's label to its runs. A list of labels gives the `Results` of those policies.
+
+    Args:
+        experiment: What was played.
+        by_label: The runs of each policy.
+    """
 
     def __init__(self, experiment: Experiment, by_label: dict[str, PolicyResults]) -> None:
         self.experiment = experiment
         self._by_label = by_label
 
-    def __getitem__(self, label: str) -> PolicyResults:
+    @overload
+    def __getitem__(self, label: str) -> PolicyResults: ...
+    @overload
+    def __getitem__(self, label: list[str]) -> Self: ...
+    def __getitem__(self, label: str | list[str]) -> PolicyResults | Self:
+        if isinstance(label, list):
+            if not label:
+                raise ValueError(f"choose at least one of the labels {list(self)}")
+            return type(self)(self.experiment, {each: self[each] for each in label})
         if label not in self._by_label:
             raise KeyError(f"no policy has the label {label!r}; the labels are {list(self)}")
         return self._by_label[label]
@@ -85,9 +54,18 @@ class Results(Mapping[str, PolicyResults]):
         experiment = self.experiment
         return f"Results({experiment.problem.id}, {experiment.runs:,} runs of {experiment.steps:,} steps: {list(self)})"
 
+    def _repr_html_(self) -> str:
+        """The summary, for a notebook. The classes keep a label's dollar signs from being read as mathematics."""
+        summary = self.summary().dropna(axis="columns", how="all")
+        return summary.to_html(
+            na_rep="",
+            float_format=lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}",
+            classes="tex2jax_ignore mathjax_ignore",
+        )
+
     def summary(self) -> "pd.DataFrame":
-        """One row for each policy, with how far it trails the best."""
-        return _frame(statistics.summarise(self)).set_index("policy")
+        """One row for each policy, with how far it trails the best. A margin is half of a 95% interval."""
+        return _frame(summarise(self)).set_index("policy")
 
     def curves(self) -> "pd.DataFrame":
         """One row for each policy and checkpoint."""
@@ -101,7 +79,13 @@ class Results(Mapping[str, PolicyResults]):
         )
 
     def history(self, label: str, run: int = 0, *, policy: Any = None) -> "pd.DataFrame":
-        """One row for each step of a run, played again. After `load`, a policy of your own must be passed."""
+        """One row for each step of a run, played again.
+
+        Args:
+            label: The policy's label.
+            run: The run's number, from 0.
+            policy: After `load`, a policy of your own must be passed again.
+        """
         policy = self[label].policy if policy is None else policy
         if policy is None:
             raise ValueError(f"{label!r} is not a built-in policy: pass it as policy=")
@@ -131,12 +115,20 @@ class Results(Mapping[str, PolicyResults]):
         return describe(self.experiment, {label: result.description for label, result in self.items()})
 
     def save(self, path: FilePath) -> None:
-        """Write one .npz file. It never replaces a file that holds anything but this same experiment."""
+        """Write one .npz file. It never replaces a file that holds anything but this same experiment.
+
+        Args:
+            path: The file.
+        """
         results_file.write(path, self.description, [result.block for result in self.values()])
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Read what `save` wrote, or the output folder of `simulate`."""
+        """Read stored results.
+
+        Args:
+            path: A file that `save` wrote, or the output folder of `simulate`.
+        """
         experiment, description, blocks = results_file.read(path)
         by_label = {
             entry.pop("label"): PolicyResults(experiment, block, entry, _built_in(entry))

@@ -1,61 +1,55 @@
-"""Means with intervals, and paired comparisons."""
+"""95% intervals for means. A margin is the distance from a mean to the end of its interval."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from bandit_gym.problems import Floats
 
-if TYPE_CHECKING:
-    from bandit_agents.results.results import PolicyResults
-
-CONFIDENCE = 0.95
-BAD_CASE = 0.95
+# The chance that a mean lies beyond one end of its interval.
+TAIL = 0.025
 
 
-def margin(deviation: Any, runs: int, comparisons: int = 1) -> Any:
-    """Half the width of Student's interval for a mean, or NaN for one run.
+def student(runs: int, comparisons: int = 1) -> float:
+    """The margin in standard errors, or NaN for one run. With Bonferroni's correction, all `comparisons` hold."""
+    # Imported late, so that a job starts sooner.
+    from scipy.special import stdtrit
 
-    With Bonferroni's correction, the intervals of all `comparisons` hold together.
+    return float(stdtrit(runs - 1, 1 - TAIL / comparisons))
+
+
+def skewness(values: Floats) -> float:
+    """The part of the skewness that is clearly not chance: beyond two of its standard errors."""
+    deviation = values.std()
+    if not deviation > 0:
+        return 0.0
+    standard = (values - values.mean()) / deviation
+    skew = float(np.mean(standard * standard * standard))
+    return math.copysign(max(abs(skew) - 2 * math.sqrt(6 / len(values)), 0), skew)
+
+
+def margin_in_deviations(runs: int, skew: float, comparisons: int = 1) -> float:
+    """Student's margin above a mean, moved towards a long tail by the first term of Cornish and Fisher's expansion.
+
+    On the tail's side the term is doubled, since a sample understates a long tail, and on the other side it is
+    limited. A few outliers then get about the exact Poisson bounds.
     """
-    return stdtrit(runs - 1, 1 - (1 - CONFIDENCE) / 2 / comparisons) * deviation / math.sqrt(runs)
+    quantile = student(runs, comparisons)
+    term = skew * (2 * quantile**2 + 1) / (6 * math.sqrt(runs))
+    return (quantile + (2 * term if skew > 0 else max(term, -0.3 * quantile))) / math.sqrt(runs)
 
 
-def mean_and_margin(values: Floats, comparisons: int = 1) -> tuple[float, float]:
-    deviation = values.std(ddof=1) if len(values) > 1 else math.nan
-    return float(values.mean()), float(margin(deviation, len(values), comparisons))
+def upper_margin(values: Floats, comparisons: int = 1) -> float:
+    """How far the true mean may lie above the mean of these values."""
+    if len(values) < 2:
+        return math.nan
+    return margin_in_deviations(len(values), skewness(values), comparisons) * float(values.std(ddof=1))
 
 
-def summarise(results: Mapping[str, "PolicyResults"]) -> list[dict[str, Any]]:
-    """One row for each policy. The best has the least mean regret, and so the highest expected reward."""
-    best = min(results.values(), key=lambda result: result.regret.mean())
-    # Every pair counts, because the runs themselves have picked the best.
-    pairs = max(math.comb(len(results), 2), 1)
-    rows = []
-    for label, result in results.items():
-        reward, regret = mean_and_margin(result.total_reward), mean_and_margin(result.regret)
-        behind, behind_margin = mean_and_margin(result.regret - best.regret, pairs)
-        if result is best:
-            verdict, behind_margin = "best", math.nan
-        else:
-            verdict = "worse" if behind > behind_margin else "cannot tell"
-        rows.append(
-            {
-                "policy": label,
-                "total_reward": reward[0],
-                "total_reward_margin": reward[1],
-                "total_reward_median": float(np.median(result.total_reward)),
-                "regret": regret[0],
-                "regret_margin": regret[1],
-                "regret_median": float(np.median(result.regret)),
-                "regret_q95": float(np.quantile(result.regret, BAD_CASE)),
-                "optimal_share": float(result.optimal_share.mean()),
-                "behind_best": behind,
-                "behind_best_margin": behind_margin,
-                "verdict": verdict,
-            }
-        )
-    return rows
+def margin(values: Floats) -> float:
+    """The wider of the margins above and below the mean."""
+    return max(upper_margin(values), upper_margin(-values))
+
+
+def mean_and_margin(values: Floats) -> tuple[float, float]:
+    return float(values.mean()), margin(values)

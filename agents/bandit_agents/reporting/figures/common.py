@@ -1,0 +1,33 @@
+"""What the figures of results share."""
+
+from collections.abc import Iterable, Mapping
+
+from bandit_agents.results.experiment import Experiment
+from bandit_agents.results.policy_results import PolicyResults
+
+# `Results`, or any labels for some of its policies.
+ByLabel = Mapping[str, PolicyResults]
+
+# Regrets that differ by more than this factor go on a log axis, or the good policies would all lie at zero.
+_WIDE_SPREAD = 15
+
+
+def experiment_of(results: ByLabel) -> Experiment:
+    if not results:
+        raise ValueError("there is nothing to draw: the results hold no policy")
+    return next(iter(results.values())).experiment
+
+
+def regret_known(results: ByLabel) -> bool:
+    return all(result.regret_known for result in results.values())
+
+
+def require_regret(results: ByLabel) -> None:
+    if not regret_known(results):
+        raise ValueError("this environment does not tell its regret or its best arm: draw the reward instead")
+
+
+def spread_widely(values: Iterable[float]) -> bool:
+    """Whether the values call for a log axis. Regret in hindsight can be negative, which such an axis would hide."""
+    values = [value for value in values if value != 0]
+    return bool(values and min(values) > 0 and max(values) > _WIDE_SPREAD * min(values))

@@ -1,0 +1,155 @@
+"""Figures with a row for each policy."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from bandit_agents.reporting import figure_layout as layout
+from bandit_agents.reporting import figure_style as style
+from bandit_agents.reporting.figures.common import ByLabel, experiment_of, regret_known, spread_widely
+from bandit_agents.results.experiment import Experiment
+from bandit_gym.problems import Floats
+from bandit_gym.random import streams
+from bandit_gym.rewards import means_of, regret
+
+_MOST_ARMS = 20
+# The most of the room's width that the policies' labels take, and the room's height that is not for rows, in points.
+_LABEL_SHARE, _AROUND_THE_ROWS = 0.42, 70
+_ROW_HEIGHT = 1.3  # in units of the font's size
+_BEST_MARK = "★"
+
+
+def plot_pulls(results: ByLabel, ax: Axes | None = None) -> Axes:
+    """Each policy's share of pulls on each arm, with a star on the best. Of over 20 arms, the most pulled are shown.
+
+    Where each run draws its own arms, they are put in the order of their means in that run.
+
+    Args:
+        results: What `simulate` returned, or some of its policies.
+        ax: Where to draw. By default, on a new figure.
+    """
+    experiment_of(results)
+    ax = style.axes_or_new(ax)
+    results, note = _rows_that_fit(ax, results)
+    shares, names, xlabel = _shares(results)
+    arms = np.sort(np.argsort(-shares.sum(axis=0), kind="stable")[:_MOST_ARMS])
+    mesh = ax.pcolormesh(shares[:, arms], cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    size, label_width = _label_rows(ax, results, 0.5)
+    cell_width = (layout.room(ax).width - label_width - 12) / len(arms)
+    text_size = min(size, cell_width / (4.6 * style.LETTER_WIDTH))
+    if text_size >= layout.SMALLEST_FONT:
+        digits = int(cell_width > 7 * style.LETTER_WIDTH * text_size)
+        for (row, column), share in np.ndenumerate(shares[:, arms]):
+            ink = "white" if share > 0.6 else "black"
+            ax.text(column + 0.5, row + 0.5, f"{share:.{digits}%}", ha="center", va="center", size=text_size, color=ink)
+    else:
+        bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.02, 0, 0.03, 1)), format=PercentFormatter(1))
+        bar.ax.tick_params(labelsize=size)
+        cell_width -= 40 / len(arms)
+    _label_columns(ax, [names[arm] for arm in arms], cell_width)
+    ax.set_xlabel(xlabel if len(arms) == len(names) else f"{xlabel}; {len(arms)} of {len(names):,}", size="small")
+    ax.set_title(f"Share of pulls{note}", size="small", loc="right")
+    layout.fit(ax)
+    return ax
+
+
+def plot_distribution(results: ByLabel, ax: Axes | None = None) -> Axes:
+    """Final regret of the runs: a box for the quartiles, whiskers at 5% and 95%, and a diamond for the mean.
+
+    Where the regret is unknown, it shows the total reward.
+
+    Args:
+        results: What `simulate` returned, or some of its policies.
+        ax: Where to draw. By default, on a new figure.
+    """
+    experiment_of(results)
+    ax, known = style.axes_or_new(ax), regret_known(results)
+    results, note = _rows_that_fit(ax, results)
+    if note:
+        ax.set_title(f"Runs{note}", size="small", loc="right")
+    finals = [result.regret if known else result.total_reward for result in results.values()]
+    size, _ = _label_rows(ax, results, 0)
+    for number, values in enumerate(finals):
+        parts = ax.boxplot(
+            values,
+            positions=[number],
+            orientation="horizontal",
+            whis=(5, 95),
+            widths=0.6,
+            manage_ticks=False,
+            showmeans=True,
+            patch_artist=True,
+            boxprops={"facecolor": style.colour(number), "alpha": 0.45},
+            medianprops={"color": "black"},
+            meanprops={"marker": "D", "markersize": 0.6 * size, "markerfacecolor": "white", "markeredgecolor": "black"},
+            flierprops={"marker": ".", "markersize": 3, "alpha": 0.4},
+        )
+        # A million runs leave too many outliers for a vector file.
+        parts["fliers"][0].set_rasterized(True)
+    lowest = min(values.min() for values in finals)
+    if known and lowest >= 0 and spread_widely(values.mean() for values in finals):
+        if lowest > 0:
+            ax.set_xscale("log")
+        else:
+            # Symlog has room for runs with no regret at all.
+            typical = min(values.mean() for values in finals if values.any())
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical / 3)))
+            ax.set_xlim(left=0)
+    style.number_ticks(ax.xaxis)
+    return layout.finish(ax, "Regret of a run" if known else "Total reward of a run", "")
+
+
+def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
+    """For each policy and column its share of pulls; the columns' names; and what the columns are."""
+    experiment = experiment_of(results)
+    problem, pulls = experiment.problem, [result.pulls for result in results.values()]
+    names, xlabel = list(problem.names), "Arm"
+    if problem.redrawn:
+        order = np.argsort(-_first_means(experiment), axis=1, kind="stable")
+        pulls = [np.take_along_axis(counts, order, axis=1) for counts in pulls]
+        names, xlabel = [str(rank + 1) for rank in range(problem.n_arms)], "Arm's rank (1 is the best)"
+    elif problem.fixed and regret_known(results):
+        means = problem.expected_rewards
+        for arm in np.flatnonzero(regret(means.max(), means) == 0):
+            names[arm] = _BEST_MARK + names[arm]
+        xlabel = f"Arm ({_BEST_MARK} is the best)"
+    return np.array([counts.sum(axis=0) / counts.sum() for counts in pulls]), names, xlabel
+
+
+def _first_means(experiment: Experiment) -> Floats:
+    """In the shape (runs, arms)."""
+    return np.transpose(means_of(experiment.problem.arms(experiment.keys(streams.EPISODES, range(experiment.runs)))))
+
+
+def _rows_that_fit(ax: Axes, results: ByLabel) -> tuple[ByLabel, str]:
+    """All the policies or, where their labels would be too small to read, the best ones, and a note that says so."""
+    count = max(int((layout.room(ax).height - _AROUND_THE_ROWS) / (_ROW_HEIGHT * layout.SMALLEST_FONT)), 3)
+    if count >= len(results):
+        return results, ""
+    best = sorted(results, key=lambda label: float(results[label].loss.mean()))[:count]
+    return {label: results[label] for label in results if label in best}, f": best {count} of {len(results)}"
+
+
+def _label_rows(ax: Axes, results: ByLabel, offset: float) -> tuple[float, float]:
+    """Name the rows, in type as large as they allow. Returns its size and the labels' width, in points."""
+    space, longest = layout.room(ax), max(map(len, results))
+    width = _LABEL_SHARE * space.width
+    size = max(min(layout.usual_font(), width / (style.LETTER_WIDTH * longest)), 1.2 * layout.SMALLEST_FONT)
+    size = max(min(size, (space.height - _AROUND_THE_ROWS) / len(results) / _ROW_HEIGHT), 1)
+    labels = [style.short(label, max(round(width / (style.LETTER_WIDTH * size)), 8)) for label in results]
+    ax.set_yticks(np.arange(len(results)) + offset, labels, size=size)
+    ax.set_ylim(len(results) - 0.5 + offset, offset - 0.5)
+    style.keep_literal(ax.get_yticklabels())
+    return size, max(map(len, labels)) * style.LETTER_WIDTH * size
+
+
+def _label_columns(ax: Axes, names: list[str], cell_width: float) -> None:
+    """Level names where they fit, and upright ones otherwise."""
+    size = min(layout.usual_font(), cell_width / (style.LETTER_WIDTH * (max(map(len, names)) + 1)))
+    level = size >= layout.SMALLEST_FONT
+    if not level:
+        size = min(layout.usual_font(), cell_width / 1.2)
+    longest = max(int(layout.room(ax).height / 4 / (style.LETTER_WIDTH * size)), 6)
+    labels = [style.short(name, len(name) if level else longest) for name in names]
+    ax.set_xticks(np.arange(len(names)) + 0.5, labels, size=size, rotation=0 if level else 90)
+    style.keep_literal(ax.get_xticklabels())

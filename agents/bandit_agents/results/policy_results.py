@@ -1,0 +1,93 @@
+"""The runs of one policy."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandit_agents.results import statistics
+from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET, Block, Experiment
+from bandit_agents.results.mishaps import mishap_allowance
+from bandit_gym.problems import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyResults:
+    """The runs of one policy."""
+
+    experiment: Experiment = field(repr=False)
+    block: Block = field(repr=False)
+    description: dict[str, Any]
+    policy: Any = field(repr=False)  # None for a user's own policy that was loaded from a file
+
+    @property
+    def regret(self) -> Floats:
+        """For each run, the sum over steps of the best mean minus the pulled arm's mean."""
+        return self.block.totals[REGRET, :]
+
+    @property
+    def total_reward(self) -> Floats:
+        return self.block.totals[REWARD, :]
+
+    @property
+    def optimal_share(self) -> Floats:
+        return self.block.totals[OPTIMAL, :] / self.experiment.steps
+
+    @property
+    def pulls(self) -> NDArray[np.int64]:
+        """In the shape (runs, arms)."""
+        return self.block.pulls
+
+    @property
+    def curve(self) -> dict[str, NDArray[Any]]:
+        """Means over the runs: the regret so far, and the reward and optimal share since the last checkpoint."""
+        steps, runs = self.experiment.checkpoints, self.experiment.runs
+        means = self.block.curves / runs
+        per_step = np.diff(means, axis=0, prepend=0) / np.diff(steps, prepend=0)[:, None]
+        variance = np.maximum(means[:, SQUARED_REGRET] - means[:, REGRET] ** 2, 0) * runs / max(runs - 1, 1)
+        # The shape of the runs' spread is kept for the last step only, and stands in for the earlier ones.
+        margin = np.sqrt(variance) * statistics.margin_in_deviations(runs, abs(statistics.skewness(self.regret)))
+        return {
+            "step": steps,
+            "regret": means[:, REGRET],
+            "regret_margin": np.hypot(margin, self.mishap_allowance),
+            "reward": per_step[:, REWARD],
+            "optimal_share": per_step[:, OPTIMAL].clip(0, 1),
+            # A mishap can only add to the regret.
+            "regret_margin_below": margin,
+        }
+
+    @property
+    def loss(self) -> Floats:
+        """What policies are ranked by: each run's regret or, where that is unknown, minus its reward."""
+        return self.regret if self.regret_known else -self.total_reward
+
+    @property
+    def regret_known(self) -> bool:
+        return not np.isnan(self.regret).any()
+
+    @property
+    def regret_margin(self) -> float:
+        """Half the width of the 95% interval for the mean regret, which allows for a mishap to come."""
+        return math.hypot(statistics.margin(self.regret), self.mishap_allowance[-1])
+
+    @property
+    def total_reward_margin(self) -> float:
+        return math.hypot(statistics.margin(self.total_reward), self.mishap_allowance[-1])
+
+    @cached_property
+    def mishap_allowance(self) -> Floats:
+        """At each checkpoint, what runs that settle on a wrong arm may add to the mean regret."""
+        experiment = self.experiment
+        return mishap_allowance(
+            experiment.problem,
+            self.pulls,
+            # Reward and regret add up to a constant, but for the luck of the payouts.
+            noise=float(np.var(self.total_reward + self.regret)) / experiment.steps,
+            steps=experiment.checkpoints.astype(np.float64),
+            mean_regret=self.block.curves[:, REGRET] / experiment.runs,
+            bad_regret=float(np.quantile(self.regret, 0.95)),
+        )
