@@ -1,16 +1,24 @@
 """What all saved files share: a format version, the release, and a write that is whole or not at all."""
 
 import os
+import platform
+import sys
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
+
+import psutil
 
 from bandit_agents import __version__
 
 FilePath = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+# A shared folder may hold the files of other machines' processes.
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 
 
 @contextmanager
@@ -19,7 +27,8 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    _remove_leftovers(target.parent)
+    partial = target.with_name(f".{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         with partial.open("xb") as file:
             yield file
@@ -32,11 +41,36 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+@lru_cache(1024)
+def _remove_leftovers(folder: Path) -> None:
+    """What killed processes were writing. Once for each folder, since listing a large one is slow."""
+    for partial in folder.glob(f".{_MACHINE}-*{PARTIAL_SUFFIX}"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(partial.name.split("-")[1])):
+                partial.unlink()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One process or thread at a time, where the system can lock a folder. A killed process lets go."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            # Some network file systems have no locks.
+            with suppress(OSError):
+                fcntl.flock(handle, fcntl.LOCK_EX)
+                # A worker process that was forked meanwhile has a copy of the handle, so closing is not enough.
+                stack.callback(fcntl.flock, handle, fcntl.LOCK_UN)
+        yield
+
+
 def release() -> str:
     return __version__
 
 
-def check_format(content: Any, kind: str, version: int) -> None:
+def check_format(content: object, kind: str, version: int) -> None:
     if not isinstance(content, dict) or content.get("format") != kind:
         raise ValueError(f"its format is not {kind!r}")
     found = content.get("version")
