@@ -1,17 +1,35 @@
+import importlib
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
 from PIL import Image
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
 def test_published_results_are_reproduced():
+    """The script's exit status holds each result to its standard error. This holds them whatever the script allows."""
     command = [sys.executable, SCRIPTS / "reproduce_published.py", "--runs", "2000"]
     rows = [line.split("|") for line in subprocess.check_output(command, text=True).splitlines()[2:]]
-    assert len(rows) == 41
-    assert all(abs(float(row[5])) <= float(row[6]) for row in rows)
+    ratios = np.array([float(row[4]) / float(row[3]) for row in rows])
+    assert len(rows) >= 41
+    # Wide enough for the heaviest tails at 2,000 runs, and for results that are published with two digits.
+    assert abs(ratios - 1).max() < 0.25
+    assert np.median(abs(ratios - 1)) < 0.02
+
+
+def test_a_result_that_disagrees_fails_the_script(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    script = importlib.import_module("reproduce_published")
+    # Both standard errors are 0.1, so 4 · 0.1 · √2 + 0.05 = 0.62 is allowed.
+    ours = np.resize([9.0, 11.0], 100)
+    cases = [script.Case("near", "10.5", ours, 100), script.Case("far", "10.7", ours, 100)]
+    monkeypatch.setattr(script, "SOURCES", {"Made up": lambda runs: cases})
+    with pytest.raises(SystemExit, match=r"disagree: far$"):
+        script.main()
 
 
 def test_the_textbook_figures_are_drawn(tmp_path):
