@@ -7,23 +7,29 @@ from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.envs.wrappers import ObservePreviousPull
 from bandit_gym.problems import (
     PROBLEMS,
+    Arm,
+    Episode,
     GaussianBandit,
     KArmedBandit,
     Problem,
     RandomBernoulliBandit,
+    Step,
     SwitchingBandit,
 )
 from bandit_gym.tables import read_arms
 
 __all__ = [
     "PROBLEMS",
+    "Arm",
     "BanditEnv",
     "BanditVectorEnv",
+    "Episode",
     "GaussianBandit",
     "KArmedBandit",
     "ObservePreviousPull",
     "Problem",
     "RandomBernoulliBandit",
+    "Step",
     "SwitchingBandit",
     "read_arms",
 ]

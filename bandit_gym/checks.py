@@ -30,6 +30,11 @@ def check_number(name: str, value: Any, low: float = -MAX_MAGNITUDE, high: float
     return number
 
 
+def finite_range(low: float, high: float) -> tuple[float, float]:
+    """The part of a range that numbers may take."""
+    return max(low, -MAX_MAGNITUDE), min(high, MAX_MAGNITUDE)
+
+
 def check_positive(name: str, value: Any, high: float = MAX_MAGNITUDE) -> float:
     if isinstance(value, numbers.Real) and value <= 0:
         raise ValueError(f"{name} must be greater than 0, got {shown(value)}")

@@ -1,91 +1,164 @@
-"""Episodes of one problem side by side, drawn a stretch of steps ahead so that a step stays cheap."""
+"""Episodes of one problem side by side. No pull changes the arms, so a stretch of steps is worked out ahead."""
+
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandit_gym.problems import Floats, Problem
-from bandit_gym.random import streams
+from bandit_gym.problems.arm_table import ArmTable
+from bandit_gym.problems.evaluation import Evaluator
+from bandit_gym.problems.inspection import check_same_fields
+from bandit_gym.problems.steps import ArrayStep, FloatStep, Integers, Steps
 from bandit_gym.random.streams import Keys
-from bandit_gym.rewards import VALUE, drift_step, means_of, regret
+from bandit_gym.rewards import regret
+
+Mask = NDArray[np.bool_]
 
 # Short at first, so that a reset is cheap too.
 _FIRST_STRETCH = 64
 _LONGEST_STRETCH = 4096
-_MOST_NUMBERS = 2**14
+_MOST_DRAWS, _MOST_NUMBERS = 2**14, 2**17
+_NEVER = 2**62
 
 
-class Episodes:
-    """The next `length` steps of each episode.
+class Stretch:
+    """The next `length` steps of each episode. It never changes: `after` and `restarted` give the next one.
 
-    `uniform` and `normal` have the shape (length, episodes). `tables` has the shape (n, 4, arms, episodes):
-    the rows of a table of arms and then each arm's regret. n is 1, or length + 1 if the arms drift, and
-    the last axis is 1 while the episodes share their arms.
+    `means` and `regrets` have the shape (steps or 1, arms, episodes or 1). `contexts` has the shape
+    (length + 1, episodes, features), since the last step shows the context that follows it.
     """
 
-    length: int
-    uniform: Floats
-    normal: Floats
-    tables: Floats
+    def __init__(
+        self,
+        problem: Problem,
+        keys: Keys,
+        first: Integers,
+        table: ArmTable,
+        totals: Floats,
+        wanted: int,
+        before: "Stretch | None" = None,
+    ) -> None:
+        self._problem, self._keys, self.first = problem, keys, first
+        self._evaluator: Evaluator = before._evaluator if before else Evaluator(problem)
+        self._phase_ends: Integers = before._phase_ends if before else np.array([*problem.phase_starts, _NEVER])
+        self._episodes = np.arange(len(keys))
+        self._moving = problem.changes or problem.varies or problem.hindsight
+        self._phases = self._phases_at(first)
+        numbers_a_step = 1 + problem.n_features + self._moving * problem.n_arms
+        numbers_a_step += problem.changes * table.values[0, :, :, 0].size
+        limits = [wanted, _MOST_DRAWS // len(keys), _MOST_NUMBERS // (len(keys) * numbers_a_step)]
+        limits += [problem.max_steps - first.max(), (self._phase_ends[self._phases] - first).min()]
+        length = max(1, int(min(limits)))
+        # A user's rule may fail at a step that the episode never reaches.
+        while length > 1:
+            with suppress(ValueError):
+                self._work_out(length, table, totals, before)
+                return
+            length //= 4
+        self._work_out(1, table, totals, before)
 
-    def __init__(self, problem: Problem, keys: Keys) -> None:
-        self._problem = problem
-        self._keys = keys
-        self._steps = np.zeros(len(keys), np.uint64)
-        self._set_arms(problem.arms(keys))
-        self._draw(_FIRST_STRETCH)
+    @classmethod
+    def start(cls, problem: Problem, keys: Keys, before: "Stretch | None" = None) -> "Stretch":
+        """The start of the episodes with these keys. What they share with `before` is not worked out again."""
+        table = before._table if before and problem.fixed else ArmTable.of(problem.arm_fields(keys), problem.n_arms)
+        return cls(problem, keys, np.zeros(len(keys), np.int64), table, np.zeros((1, 1)), _FIRST_STRETCH, before)
 
-    def advance(self, taken: int | NDArray[np.bool_]) -> None:
-        """Start the next stretch after `taken` steps: a number, or 0 or 1 for each episode."""
-        self._move(taken)
-        self._draw(min(4 * int(np.max(taken)) + 1, _LONGEST_STRETCH))
+    def after(self, taken: int | Integers) -> "Stretch":
+        """The stretch that follows `taken` steps: one number, or one for each episode."""
+        wanted = min(4 * int(np.max(taken)) + 1, _LONGEST_STRETCH)
+        return Stretch(self._problem, self._keys, *self._state_after(taken), wanted, self)
 
-    def restart(self, taken: int, which: NDArray[np.bool_], keys: Keys) -> None:
-        """After `taken` steps of all episodes, replace some with the new ones of these keys."""
-        self._move(taken)
-        self._keys = np.where(which, keys, self._keys)
-        self._steps[which] = 0
+    def restarted(self, taken: int, which: Mask, keys: Keys) -> "Stretch":
+        """After `taken` steps of all episodes, some are replaced with the new ones of these keys."""
+        first, table, totals = self._state_after(taken)
         if not self._problem.fixed:
-            self._set_arms(np.where(which, self._problem.arms(keys), self._arms))
-        self._draw(_FIRST_STRETCH)
+            table = self._with_new_arms(table, keys, which, 0)
+        if self._problem.hindsight:
+            totals = np.where(which, 0.0, totals)
+        keys, first = np.where(which, keys, self._keys), np.where(which, 0, first)
+        return Stretch(self._problem, keys, first, table, totals, _FIRST_STRETCH, self)
 
-    def table(self, taken: int) -> Floats:
-        """The arms and their regrets after `taken` steps of this stretch."""
-        table: Floats = self.tables[taken if self._problem.drift else 0]
-        return table
+    def expected_rewards(self, taken: int) -> Floats:
+        """The shape is (episodes or 1, arms)."""
+        if taken == self.length:
+            return self.after(taken).expected_rewards(0)
+        means: Floats = self.means[taken if len(self.means) > 1 else 0].T
+        return means
 
-    def _move(self, taken: int | NDArray[np.bool_]) -> None:
-        each = np.broadcast_to(taken, self._steps.shape).astype(np.intp)
-        self._steps += each.astype(np.uint64)
-        if self._problem.drift:
-            self._arms = np.moveaxis(self.tables[each, :3, :, np.arange(len(each))], 0, -1)
-        elif self._problem.switch_steps:
-            self._set_arms(self._problem.arms(self._keys, self._steps))
+    def pull(self, taken: int, arms: Integers) -> tuple[Floats, Floats]:
+        """Each episode's reward and regret."""
+        self._array_step.go((taken, 0))
+        table = self._table
+        rewards = self._evaluator.rewards(table, table.pulled_arms(taken, arms, self._episodes), self._array_step)
+        if rewards is None:
+            rewards = np.array([self.reward(taken, arm, episode) for episode, arm in enumerate(arms.tolist())])
+        regrets = self.regrets[taken] if self._moving else self.regrets
+        return rewards, regrets.take(arms if regrets.shape[-1] == 1 else arms * len(arms) + self._episodes)
 
-    def _set_arms(self, arms: Floats) -> None:
-        self._arms = arms
-        self.tables = _with_regret(arms[None])
+    def reward(self, taken: int, arm: int, episode: int = 0) -> float:
+        self._float_step.go((taken, 0, episode))
+        return self._evaluator.reward(self._table.one_arm(taken, arm, episode), self._float_step)
 
-    def _draw(self, wanted: int) -> None:
-        problem = self._problem
-        numbers_a_step = len(self._keys) * (problem.n_arms if problem.drift else 1)
-        self.length = max(1, min(wanted, _MOST_NUMBERS // numbers_a_step, problem.steps_to_switch(self._steps)))
-        steps = self._steps + np.arange(self.length, dtype=np.uint64)[:, None]
-        bits = streams.draw(streams.branch(self._keys, streams.OUTCOMES), steps)
-        self.uniform = streams.to_uniform(bits)
-        self.normal = streams.to_normal(bits) if problem.gaussian else np.zeros(bits.shape)
-        if problem.drift:
-            self._walk(steps)
+    def every_reward(self) -> Floats:
+        """What each arm of a built-in problem would pay, in the shape (length, arms, episodes)."""
+        self._array_step.go((slice(None),))
+        rewards = self._evaluator.rewards(self._table, self._table.every_arm(), self._array_step)
+        assert rewards is not None
+        return rewards
 
-    def _walk(self, steps: Keys) -> None:
-        arms = np.arange(self._problem.n_arms, dtype=np.uint64)[:, None]
-        moves = drift_step(streams.branch(self._keys, streams.DRIFT), steps[:, None], arms)
-        tables = np.empty((self.length + 1, 3, *moves.shape[1:]))
-        tables[:] = self._arms
-        tables[1:, VALUE] = self._problem.drift * moves
-        tables[:, VALUE] = tables[:, VALUE].cumsum(axis=0)
-        self.tables = _with_regret(tables)
+    def _work_out(self, length: int, table: ArmTable, totals: Floats, before: "Stretch | None") -> None:
+        problem, evaluator, self.length = self._problem, self._evaluator, length
+        numbers = self.first + np.arange(length + bool(problem.n_features))[:, None, None]
+        if numbers[-1].max() >= problem.max_steps:
+            # An episode that has ended shows its last context again.
+            numbers = np.minimum(numbers, problem.max_steps - 1)
+        steps = Steps(self._keys, numbers[:length])
+        if problem.n_features:
+            contexts = evaluator.contexts(Steps(self._keys, numbers))
+            steps.contexts, self.contexts = contexts[:, :length], contexts[:, :, 0].transpose(1, 2, 0)
+        if problem.changes:
+            self._changed = evaluator.changed(table, steps).values
+            table = ArmTable(table.layout, self._changed[:length])
+        self._table: ArmTable = table
+        self._array_step, self._float_step = ArrayStep(steps, "reward", 1), FloatStep(steps, "reward", 1)
+        if before and before._table is table and not self._moving:
+            self.means: Floats = before.means
+            self.regrets: Floats = before.regrets
+            return
+        self.means = means = evaluator.means(table, steps)
+        if problem.hindsight:
+            # Each arm's total so far. The regrets add up to the highest total, less the player's own.
+            sums = np.empty((length + 1, problem.n_arms, len(self._keys)))
+            sums[0], sums[1:] = totals, means
+            self._totals = sums.cumsum(axis=0)
+            self.regrets = np.diff(self._totals.max(axis=1, keepdims=True), axis=0) - means
+        else:
+            self.regrets = regret(means.max(axis=1, keepdims=True), means)
 
+    def _state_after(self, taken: int | Integers) -> tuple[Integers, ArmTable, Floats]:
+        problem, table, first = self._problem, self._table, self.first + taken
+        totals = self._totals[taken, :, self._episodes].T if problem.hindsight else np.zeros((1, 1))
+        if problem.changes:
+            table = ArmTable(table.layout, self._changed[taken, :, :, self._episodes].transpose(1, 2, 0)[None])
+        if problem.phase_starts:
+            phases = self._phases_at(first)
+            for phase in np.unique(phases[phases != self._phases]).tolist():
+                table = self._with_new_arms(table, self._keys, (phases == phase) & (self._phases != phase), phase)
+        return first, table, totals
 
-def _with_regret(tables: Floats) -> Floats:
-    means = means_of(tables)
-    return np.concatenate([tables, regret(means.max(axis=1, keepdims=True), means)[:, None]], axis=1)
+    def _phases_at(self, steps: Integers) -> Integers:
+        if len(self._phase_ends) == 1:
+            return np.zeros(1, np.int64)
+        return np.searchsorted(self._phase_ends, steps, side="right")
+
+    def _with_new_arms(self, table: ArmTable, keys: Keys, which: Mask, phase: int) -> ArmTable:
+        new = ArmTable.of(self._problem.arm_fields(keys[which], phase), self._problem.n_arms)
+        check_same_fields(self._problem, table, new)
+        if which.all():
+            return new
+        if not (self._problem.redrawn or self._problem.changes or self._problem.phase_starts):
+            return table
+        values = np.broadcast_to(table.values, (*table.values.shape[:3], len(keys))).copy()
+        values[..., which] = new.values
+        return ArmTable(table.layout, values)

@@ -10,20 +10,24 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
 from bandit_gym import checks
-from bandit_gym.envs.episodes import Episodes
+from bandit_gym.envs.episodes import Stretch
 from bandit_gym.envs.rendering import RENDER_MODES, Scoreboard, check_render_mode
-from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem, optimal_arms
+from bandit_gym.envs.spaces import observation_space
+from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem
 from bandit_gym.random import streams
-from bandit_gym.rewards import means_of, payout
+from bandit_gym.rewards import regret
+
+# Up to this many arms, it is quicker to work out every arm's rewards ahead than the pulled arm's at each step.
+_MOST_ARMS_AHEAD = 64
 
 
 class BanditEnv(gymnasium.Env[Any, Any]):
     """A multi-armed bandit.
 
     Action: the arm to pull, `Discrete(n_arms)`.
-    Observation: always 0, `Discrete(1)`.
+    Observation: the problem's context, a `Box`; or always 0, `Discrete(1)`, if it has none.
     Reward: what the arm paid. `info["regret"]` is the best arm's mean minus the pulled arm's mean.
-    Episode end: never by itself; `gym.make` truncates it at `max_episode_steps`.
+    Episode end: `gym.make` truncates it at `max_episode_steps`, and a table does at its last row.
 
     Args:
         problem: A problem, or the id of one that `parameters` describe.
@@ -39,7 +43,7 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         *,
         one_pull: bool = False,
         render_mode: str | None = None,
-        **parameters: Any,
+        **parameters: object,
     ) -> None:
         self.problem = make_problem(problem, **parameters)
         self.one_pull = checks.check_flag("one_pull", one_pull)
@@ -48,74 +52,98 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         self.names = self.problem.names
         self.reward_range = self.problem.reward_range
         self.action_space = Discrete(self.n_arms)
-        self.observation_space = Discrete(1)
+        self.observation_space = observation_space(self.problem)
         self._generator_in_use: np.random.Generator | None = None
-        self._episodes: Episodes | None = None
+        self._stretch: Stretch | None = None
         self._scoreboard = Scoreboard(self.names) if render_mode else None
-        self._drifts = bool(self.problem.drift)
+        self._plain = not (render_mode or self.problem.n_features) and self.problem.max_steps == checks.MAX_STEPS
         self._run = self._taken = self._length = 0
-        self._tables: Floats | None = None
 
     @property
     def expected_rewards(self) -> Floats:
         """The mean reward of each arm at the next pull."""
-        if self._episodes is None:
+        if self._stretch is None:
             return self.problem.expected_rewards
-        means: Floats = means_of(self._episodes.table(self._taken))[:, 0]
+        means: Floats = self._stretch.expected_rewards(self._taken)[0].copy()
         return means
 
     @property
     def optimal_arms(self) -> NDArray[np.intp]:
         """Every arm whose expected reward is the highest."""
-        return optimal_arms(self.expected_rewards)
+        means = self.expected_rewards
+        return np.flatnonzero(regret(means.max(), means) == 0)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
-        """Start the next episode. Episode i after a seed is run i of `simulate`; options={"run": i} jumps there."""
-        run = (options or {}).get("run")
-        if run is not None:
-            run = checks.check_integer("run", run, 0, streams.LAST_RUN)
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start the next episode.
+
+        Args:
+            seed: Starts again at episode 0 of this seed. Episode i is run i of `simulate`.
+            options: {"run": i} jumps to episode i.
+        """
+        run = check_run(options)
         super().reset(seed=seed)
         if self.np_random is not self._generator_in_use:
             self._generator_in_use = self.np_random
             self._root, self._run = streams.root_key(self.np_random), -1
-        elif self.one_pull and run is None:
-            return 0, {}
+        elif self.one_pull and run is None and (self._plain or not self._exhausted()):
+            return self._observation(), {}
         self._run = self._run + 1 if run is None else run
-        self._episodes = Episodes(self.problem, streams.run_keys(self._root, streams.EPISODES, self._run))
-        self._read_stretch(self._episodes)
+        keys = streams.run_keys(self._root, streams.EPISODES, self._run)
+        self._enter(Stretch.start(self.problem, keys, self._stretch))
         if self._scoreboard:
             self._scoreboard = Scoreboard(self.names)
-        return 0, {}
+        return self._observation(), {}
 
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Pull an arm.
+
+        Args:
+            action: The arm's number.
+        """
         try:
             arm = index(action)
         except TypeError:
             arm = -1
         if not 0 <= arm < self.n_arms:
             raise checks.not_an_arm("action", action, self.n_arms)
-        episodes, taken = self._episodes, self._taken
-        if episodes is None:
-            raise ResetNeeded("call reset() before step()")
-        row = episodes.tables[taken, :, arm, 0].tolist() if self._drifts else self._rows[arm]
-        probability, value, deviation, regret = row
-        reward = payout(probability, value, deviation, self._uniform[taken], self._normal[taken])
-        self._taken = taken = taken + 1
+        taken = self._taken
         if taken == self._length:
-            episodes.advance(taken)
-            self._read_stretch(episodes)
+            self._advance()
+            taken = 0
+        reward = self._reward(taken, arm) if self._rewards is None else self._rewards.item(taken * self.n_arms + arm)
+        info = {"regret": self._regrets.item(taken * self._regrets_a_step + arm)}
+        self._taken = taken + 1
+        if self._plain:
+            return 0, reward, self.one_pull, False, info
         if self._scoreboard:
             self._scoreboard.record(arm, reward)
-        return 0, reward, self.one_pull, False, {"regret": regret}
+        return self._observation(), reward, self.one_pull, self._exhausted(), info
 
     def render(self) -> Any:
         return self._scoreboard.render(self.render_mode) if self._scoreboard else None
 
-    def _read_stretch(self, episodes: Episodes) -> None:
-        # Python floats are several times quicker to read one by one than array elements.
-        self._taken, self._length = 0, episodes.length
-        self._uniform: list[float] = episodes.uniform[:, 0].tolist()
-        self._normal: list[float] = episodes.normal[:, 0].tolist()
-        if not self._drifts and self._tables is not episodes.tables:
-            self._tables = episodes.tables
-            self._rows: list[list[float]] = episodes.tables[0, :, :, 0].T.tolist()
+    def _observation(self) -> int | Floats:
+        return self._stretch.contexts[self._taken, 0].copy() if self.problem.n_features and self._stretch else 0
+
+    def _exhausted(self) -> bool:
+        return self._taken == self._steps_left
+
+    def _advance(self) -> None:
+        if self._stretch is None:
+            raise ResetNeeded("call reset() before step()")
+        if self._exhausted():
+            raise ResetNeeded(f"{self.problem.id} has only {self.problem.max_steps:,} steps: call reset()")
+        self._enter(self._stretch.after(self._taken))
+
+    def _enter(self, stretch: Stretch) -> None:
+        self._stretch, self._taken, self._length = stretch, 0, stretch.length
+        self._steps_left = self.problem.max_steps - int(stretch.first[0])
+        self._reward = stretch.reward
+        self._rewards = stretch.every_reward() if self.problem.built_in and self.n_arms <= _MOST_ARMS_AHEAD else None
+        self._regrets = stretch.regrets
+        self._regrets_a_step = self.n_arms if len(stretch.regrets) > 1 else 0
+
+
+def check_run(options: dict[str, Any] | None) -> int | None:
+    run = (options or {}).get("run")
+    return None if run is None else checks.check_integer("run", run, 0, streams.LAST_RUN)

@@ -4,6 +4,7 @@ A run therefore does not depend on threads, machines or what else was drawn. The
 NumPy arrays, and the simulator compiles them for scalars.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ Keys = NDArray[np.uint64]
 # A seed branches into a stream of episodes and one of agents, so that the two never share numbers.
 EPISODES, AGENTS = np.uint64(1), np.uint64(2)
 # An episode's key branches again.
-OUTCOMES, ARMS, DRIFT = np.uint64(1), np.uint64(2), np.uint64(3)
+OUTCOMES, ARMS, DRIFT, CONTEXTS, DELAYS, ORDER = map(np.uint64, range(1, 7))
 
 LAST_RUN = 2**62
 
@@ -44,6 +45,47 @@ def to_normal(bits: Any) -> Any:
     """Standard normal, by Box and Muller's transform."""
     radius = np.sqrt(-2.0 * positive_log(to_uniform(bits)))
     return radius * small_sine(np.pi * (to_uniform(draw(bits, np.uint64(1))) - 0.5))
+
+
+def nth_bits(bits: Any, n: int) -> Any:
+    """The bits of draw n, when one call of a rule makes several. `to_normal` has taken position 1."""
+    return bits if n == 0 else draw(bits, np.uint64(n + 1))
+
+
+def shuffled(key: Any, position: Any, n: int) -> Any:
+    """The item at this position in the key's random order of 0, ..., n - 1. No list of the n is made.
+
+    It permutes a square of n numbers or more, again and again until the result is below n (cycle walking).
+    """
+    keys, items = (np.array(each) for each in np.broadcast_arrays(key, position))
+    outside = np.ones(items.shape, np.bool_)
+    with np.errstate(over="ignore"):
+        while outside.any():
+            items[outside] = _permute_square(keys[outside], items[outside], n)
+            outside = items >= n
+    return items
+
+
+def _shuffled_scalar(key: np.uint64, position: int, n: int) -> int:
+    item: int = _permute_square(key, position, n)
+    while item >= n:
+        item = _permute_square(key, item, n)
+    return item
+
+
+# The simulator compiles this in place of the form for arrays.
+shuffled.py_func = _shuffled_scalar  # type: ignore[attr-defined]
+
+
+def _permute_square(key: Any, item: Any, n: int) -> Any:
+    """A Feistel network: each round moves one coordinate by a random function of the other."""
+    side = max(int(math.sqrt(n)) + 1, 4)
+    row, column = item // side, item % side
+    for turn in range(8):
+        bits = draw(key, np.uint64(8 * column + turn)) >> np.uint64(32)
+        moved = row + ((np.int64(bits) * side) >> 32)
+        row, column = column, moved - side * (moved >= side)
+    return row * side + column
 
 
 def root_key(seed: int | np.random.Generator | None) -> Keys:

@@ -1,0 +1,14 @@
+"""The observation space of a problem."""
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from bandit_gym import checks
+from bandit_gym.problems import Problem
+
+
+def observation_space(problem: Problem) -> "Box | Discrete[np.int64]":
+    if not problem.n_features:
+        return Discrete(1)
+    # Gymnasium's checker warns about infinite bounds. With float32, an agent would not see what `simulate` shows it.
+    return Box(*checks.finite_range(*problem.context_range), (problem.n_features,), np.float64)

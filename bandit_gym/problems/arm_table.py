@@ -1,0 +1,71 @@
+"""The fields of all arms in one array, and the arms through which a rule reads them."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from bandit_gym.problems.steps import Integers
+from bandit_gym.problems.views import Arm, Floats
+
+
+class FixedArm(Arm):
+    """An arm as every method but `change` sees it."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        object.__setattr__(self, "__dict__", fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"only change may set arm.{name}")
+
+
+class ArmTable:
+    """`values` has the shape (steps or 1, rows, arms, episodes or 1). `layout` gives each field's row or rows."""
+
+    def __init__(self, layout: dict[str, int | slice], values: Floats) -> None:
+        self.layout, self.values = layout, values
+        values.flags.writeable = False
+        self._single_arms: dict[tuple[int, int, int], FixedArm] = {}
+        self._moving, self._shared = len(values) > 1, values.shape[3] == 1
+        self._flat = values.reshape(*values.shape[:2], values.shape[2] * values.shape[3])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.layout, self.values)
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Floats], n_arms: int) -> Self:
+        """From what `Problem.arm_fields` gives."""
+        layout: dict[str, int | slice] = {}
+        rows = 0
+        for name, field in sorted(fields.items()):
+            layout[name] = rows if field.ndim == 2 else slice(rows, rows + field.shape[2])
+            rows += 1 if field.ndim == 2 else field.shape[2]
+        values = np.empty((1, rows, n_arms, max(map(len, fields.values()), default=1)))
+        for name, field in fields.items():
+            values[0, layout[name]] = field.T
+        return cls(layout, values)
+
+    def fields(self, rows: Floats, number: int | Integers) -> dict[str, Any]:
+        """The fields in an array whose first axis is that of the rows."""
+        fields: dict[str, Any] = {"number": number}
+        for name, where in self.layout.items():
+            fields[name] = rows[where]
+        return fields
+
+    def floats(self, rows: Floats, number: int) -> dict[str, Any]:
+        """One arm's fields, as Python's own floats and as rows."""
+        fields = self.fields(rows, number)
+        return {name: value.item() if isinstance(value, np.generic) else value for name, value in fields.items()}
+
+    def every_arm(self) -> FixedArm:
+        return FixedArm(self.fields(self.values.swapaxes(0, 1), np.arange(self.values.shape[2])[:, None]))
+
+    def pulled_arms(self, step: int, arms: Integers, episodes: Integers) -> FixedArm:
+        cells = arms if self._shared else arms * len(episodes) + episodes
+        return FixedArm(self.fields(self._flat[step if self._moving else 0].take(cells, 1), arms))
+
+    def one_arm(self, step: int, arm: int, episode: int) -> FixedArm:
+        cell = step if self._moving else 0, arm, 0 if self._shared else episode
+        if (found := self._single_arms.get(cell)) is None:
+            found = self._single_arms[cell] = FixedArm(self.floats(self.values[cell[0], :, arm, cell[2]], arm))
+        return found

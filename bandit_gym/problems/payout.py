@@ -1,0 +1,42 @@
+"""The rule that several problems share: an arm pays its value with some probability, and otherwise nothing."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit_gym.problems.base import Problem
+from bandit_gym.problems.views import Arm, Step
+
+
+class PayoutArm(Arm):
+    probability: float
+    value: float
+
+
+class PayoutProblem(Problem[PayoutArm]):
+    """A subclass's `arms` gives each arm a `probability` and a `value`."""
+
+    def mean(self, arm: PayoutArm, step: Step) -> float:
+        return arm.probability * arm.value
+
+    def reward(self, arm: PayoutArm, step: Step) -> float:
+        return payout(arm.probability, arm.value, step.uniform())
+
+    def divergence(self, arm: PayoutArm, mean: float) -> float:
+        """For a player who knows the arm's value."""
+        needed = mean / arm.value if arm.value else math.inf
+        if not 0 < needed < 1:
+            return math.inf
+        outcomes = (arm.probability, needed), (1 - arm.probability, 1 - needed)
+        return sum(actual * math.log(actual / other) for actual, other in outcomes if actual)
+
+
+def payout(probability: float, value: float, uniform: float) -> float:
+    # Adding 0 turns the -0.0 of an unpaid negative value into 0.0.
+    return (uniform < probability) * value + 0.0
+
+
+def payout_range(values: ArrayLike) -> tuple[float, float]:
+    array = np.asarray(values)
+    return min(0.0, float(array.min())), max(0.0, float(array.max()))
