@@ -5,12 +5,16 @@ import math
 import numbers
 import reprlib
 from collections.abc import Collection, Iterable, Mapping, Set
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 MAX_ARMS = 1_000_000
 MAX_STEPS = 10**12
+MAX_FEATURES = 10_000
+MAX_TABLE_SIZE = 10**8
 # Squares and long sums of such numbers still fit in a float.
 MAX_MAGNITUDE = 1e100
 
@@ -61,7 +65,7 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def is_list(value: object) -> bool:
+def is_list(value: object) -> TypeGuard[Collection[Any]]:
     """Whether the value holds items in an order, as a list, an array or a pandas column does."""
     ordered = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping | Set)
     return ordered and getattr(value, "ndim", 1) > 0
@@ -86,7 +90,47 @@ def check_numbers(
     high: float = MAX_MAGNITUDE,
 ) -> tuple[float, ...]:
     entries = check_list(name, values, n_arms)
+    if (array := _numbers_within(entries, low, high)) is not None and array.ndim == 1:
+        return tuple(array.tolist())
     return tuple(check_number(f"{name}[{arm}]", entry, low, high) for arm, entry in enumerate(entries))
+
+
+def check_array(
+    name: str, values: Any, axes: tuple[str, ...], low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE
+) -> NDArray[np.float64]:
+    """A read-only copy of a list or a table of numbers. `axes` names its dimensions."""
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"the rows of {name} must be equally long, got {shown(values)}") from None
+    if given.ndim != len(axes) or not given.size:
+        raise ValueError(f"{name} must be numbers in the shape ({', '.join(axes)}), got the shape {given.shape}")
+    check_size(name, given.size)
+    if (array := _numbers_within(given, low, high)) is None:
+        if given.dtype.kind in "biuf":
+            suspects = np.flatnonzero(~((np.float64(low) <= given) & (given <= np.float64(high))))
+        else:
+            # NumPy turns the numbers beside a text into text too, which would hide the entry at fault.
+            given, suspects = np.asarray(values, object), np.arange(given.size)
+        for place in zip(*np.unravel_index(suspects, given.shape), strict=True):
+            check_number(name + "".join(f"[{index}]" for index in place), given[place], low, high)
+        array = given.astype(np.float64, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_TABLE_SIZE:
+        raise ValueError(f"{name} would take {size:,} numbers; the limit is {MAX_TABLE_SIZE:,}")
+
+
+def _numbers_within(values: Any, low: float, high: float) -> NDArray[np.float64] | None:
+    """A copy as floats, if NumPy can tell at once that all are good."""
+    with suppress(ValueError, TypeError):
+        array = np.asarray(values)
+        if array.dtype.kind in "biuf" and low <= float(array.min()) and float(array.max()) <= high:
+            return array.astype(np.float64, order="C")
+    return None
 
 
 def check_choice(kind: str, name: str, choices: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_gym.checks import MAX_STEPS
 from bandit_gym.problems import Floats, Problem
 from bandit_gym.problems.arm_table import ArmTable
 from bandit_gym.problems.evaluation import Evaluator
@@ -20,13 +21,15 @@ _FIRST_STRETCH = 64
 _LONGEST_STRETCH = 4096
 _MOST_DRAWS, _MOST_NUMBERS = 2**14, 2**17
 _NEVER = 2**62
+# Up to these sizes, it is quicker to work out every arm's rewards ahead than the pulled arm's at each step.
+_MOST_ARMS_AHEAD, _MOST_REWARDS_AHEAD = 100, 1000
 
 
 class Stretch:
     """The next `length` steps of each episode. It never changes: `after` and `restarted` give the next one.
 
-    `means` and `regrets` have the shape (steps or 1, arms, episodes or 1). `contexts` has the shape
-    (length + 1, episodes, features), since the last step shows the context that follows it.
+    `means`, `regrets` and, if it is not None, `every_reward` have the shape (steps or 1, arms, episodes or 1).
+    `contexts` has the shape (length + 1, episodes, features): the last step shows the context that follows it.
     """
 
     def __init__(
@@ -42,13 +45,21 @@ class Stretch:
         self._problem, self._keys, self.first = problem, keys, first
         self._evaluator: Evaluator = before._evaluator if before else Evaluator(problem)
         self._phase_ends: Integers = before._phase_ends if before else np.array([*problem.phase_starts, _NEVER])
-        self._episodes = np.arange(len(keys))
+        self._episodes: Integers = before._episodes if before else np.arange(len(keys))
+        self._first_cells: Integers = before._first_cells if before else np.arange(problem.n_arms) * len(keys)
+        # A user's rule is asked only about the pulls that are made.
+        few = problem.n_arms <= _MOST_ARMS_AHEAD and problem.n_arms * len(keys) <= _MOST_REWARDS_AHEAD
+        self._built_in = problem.built_in
+        self._ahead = few and self._built_in
         self._moving = problem.changes or problem.varies or problem.hindsight
         self._phases = self._phases_at(first)
-        numbers_a_step = 1 + problem.n_features + self._moving * problem.n_arms
+        numbers_a_step = 1 + problem.n_features + (self._moving or self._ahead) * problem.n_arms
         numbers_a_step += problem.changes * table.values[0, :, :, 0].size
         limits = [wanted, _MOST_DRAWS // len(keys), _MOST_NUMBERS // (len(keys) * numbers_a_step)]
-        limits += [problem.max_steps - first.max(), (self._phase_ends[self._phases] - first).min()]
+        if problem.phase_starts:
+            limits.append((self._phase_ends[self._phases] - first).min())
+        if problem.max_steps < MAX_STEPS:
+            limits.append(problem.max_steps - first.max())
         length = max(1, int(min(limits)))
         # A user's rule may fail at a step that the episode never reaches.
         while length > 1:
@@ -66,7 +77,7 @@ class Stretch:
 
     def after(self, taken: int | Integers) -> "Stretch":
         """The stretch that follows `taken` steps: one number, or one for each episode."""
-        wanted = min(4 * int(np.max(taken)) + 1, _LONGEST_STRETCH)
+        wanted = min(4 * (taken if isinstance(taken, int) else int(taken.max())) + 1, _LONGEST_STRETCH)
         return Stretch(self._problem, self._keys, *self._state_after(taken), wanted, self)
 
     def restarted(self, taken: int, which: Mask, keys: Keys) -> "Stretch":
@@ -88,29 +99,28 @@ class Stretch:
 
     def pull(self, taken: int, arms: Integers) -> tuple[Floats, Floats]:
         """Each episode's reward and regret."""
-        self._array_step.go((taken, 0))
-        table = self._table
-        rewards = self._evaluator.rewards(table, table.pulled_arms(taken, arms, self._episodes), self._array_step)
+        regrets = self.regrets[taken] if self._moving else self.regrets
+        shared = regrets.shape[-1] == 1
+        if self.every_reward is not None:
+            cells = self._first_cells.take(arms) + self._episodes
+            return self.every_reward[taken].take(cells), regrets.take(arms if shared else cells)
+        table, step = self._table, self._array_step
+        step.go((taken, 0))
+        rewards = self._evaluator.rewards(table, table.pulled_arms(taken, arms, self._episodes), step)
         if rewards is None:
             rewards = np.array([self.reward(taken, arm, episode) for episode, arm in enumerate(arms.tolist())])
-        regrets = self.regrets[taken] if self._moving else self.regrets
-        return rewards, regrets.take(arms if regrets.shape[-1] == 1 else arms * len(arms) + self._episodes)
+        return rewards, regrets.take(arms if shared else arms * len(arms) + self._episodes)
 
     def reward(self, taken: int, arm: int, episode: int = 0) -> float:
-        self._float_step.go((taken, 0, episode))
-        return self._evaluator.reward(self._table.one_arm(taken, arm, episode), self._float_step)
-
-    def every_reward(self) -> Floats:
-        """What each arm of a built-in problem would pay, in the shape (length, arms, episodes)."""
-        self._array_step.go((slice(None),))
-        rewards = self._evaluator.rewards(self._table, self._table.every_arm(), self._array_step)
-        assert rewards is not None
-        return rewards
+        step = self._float_step
+        step.go((taken, 0, episode))
+        one = self._table.one_arm(taken, arm, episode)
+        return float(self._problem.reward(one, step)) if self._built_in else self._evaluator.reward(one, step)
 
     def _work_out(self, length: int, table: ArmTable, totals: Floats, before: "Stretch | None") -> None:
         problem, evaluator, self.length = self._problem, self._evaluator, length
         numbers = self.first + np.arange(length + bool(problem.n_features))[:, None, None]
-        if numbers[-1].max() >= problem.max_steps:
+        if problem.max_steps < MAX_STEPS:
             # An episode that has ended shows its last context again.
             numbers = np.minimum(numbers, problem.max_steps - 1)
         steps = Steps(self._keys, numbers[:length])
@@ -122,6 +132,7 @@ class Stretch:
             table = ArmTable(table.layout, self._changed[:length])
         self._table: ArmTable = table
         self._array_step, self._float_step = ArrayStep(steps, "reward", 1), FloatStep(steps, "reward", 1)
+        self.every_reward = evaluator.rewards(table, table.every_arm(), self._array_step) if self._ahead else None
         if before and before._table is table and not self._moving:
             self.means: Floats = before.means
             self.regrets: Floats = before.regrets

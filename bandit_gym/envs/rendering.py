@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 from bandit_gym import checks
 from bandit_gym.text import DEFAULT_FONT, font_with, printable, table_lines
 
+if TYPE_CHECKING:
+    from PIL.ImageFont import FreeTypeFont
+
+Frame = str | NDArray[np.uint8]
+
 RENDER_MODES = ["ansi", "rgb_array"]
 
 _HEADINGS = ("arm", "pulls", "mean reward")
 _MOST_ROWS = 100
 _ROWS_IN_A_COLUMN = 25
 _COLUMN_WIDTH, _ROW_HEIGHT, _MARGIN = 640, 24, 16
-_BAR_LEFT, _BAR_WIDTH = 410, 210
+_BAR_LEFT, _BAR_WIDTH = 440, 140
 _BAR, _LAST_BAR, _LAST_ROW = "#0072B2", "#D55E00", "#FDEBD9"
 
 
@@ -39,7 +44,7 @@ class Scoreboard:
         self._totals[arm] += reward
         self._last_arm, self._last_reward = arm, reward
 
-    def render(self, mode: str | None) -> str | NDArray[np.uint8]:
+    def render(self, mode: str | None) -> Frame:
         return self._text() if mode == "ansi" else self._picture()
 
     def _title(self) -> str:
@@ -77,31 +82,61 @@ class Scoreboard:
         pen = ImageDraw.Draw(image)
 
         def write_row(left: int, top: int, cells: Sequence[str], colour: str) -> None:
-            for text, x, anchor in zip(cells, (_MARGIN, 290, 400), ("lm", "rm", "rm"), strict=False):
+            for text, x, anchor in zip(cells, (_MARGIN, 290, 400, _BAR_LEFT), ("lm", "rm", "rm", "lm"), strict=False):
                 pen.text((left + x, top + _ROW_HEIGHT // 2), text, colour, _font_for(text), anchor)
 
         write_row(0, _MARGIN // 2, [self._title()], "black")
-        most_pulls = max(1, *self._pulls)
+        all_pulls = max(1, sum(self._pulls))
         for place, arm in enumerate(arms):
             column, row = divmod(place, rows)
             left, top = column * _COLUMN_WIDTH, _MARGIN + (row + 2) * _ROW_HEIGHT
             if row == 0:
-                write_row(left, top - _ROW_HEIGHT, _HEADINGS, "dimgray")
+                write_row(left, top - _ROW_HEIGHT, (*_HEADINGS, "share of the pulls"), "dimgray")
             if arm == self._last_arm:
                 pen.rectangle((left + 8, top, left + _COLUMN_WIDTH - 8, top + _ROW_HEIGHT), _LAST_ROW)
             write_row(left, top, self._cells(arm), "black")
-            right = left + _BAR_LEFT + _BAR_WIDTH * self._pulls[arm] / most_pulls
+            share = self._pulls[arm] / all_pulls
+            right = left + _BAR_LEFT + _BAR_WIDTH * share
             bar = (left + _BAR_LEFT, top + 5, right, top + _ROW_HEIGHT - 5)
             pen.rectangle(bar, _LAST_BAR if arm == self._last_arm else _BAR)
+            pen.text((right + 5, top + _ROW_HEIGHT // 2), f"{share:.0%}", "black", _font(DEFAULT_FONT), "lm")
         return np.array(image)
 
 
-def _font_for(text: str) -> Any:
+class Scoreboards:
+    """Those of many environments. In a mode such as "ansi_list" they keep a frame of each step until it is read."""
+
+    def __init__(self, names: Sequence[str], count: int, mode: str) -> None:
+        self._names, self._mode, self._collects = names, mode.removesuffix("_list"), mode.endswith("_list")
+        self._boards = [Scoreboard(names) for _ in range(count)]
+        self._frames: list[list[Frame]] = [[] for _ in range(count)]
+
+    def reset(self, which: NDArray[np.bool_], restarted: NDArray[np.bool_]) -> None:
+        for env in np.flatnonzero(which):
+            if restarted[env]:
+                self._boards[env] = Scoreboard(self._names)
+            if self._collects:
+                self._frames[env] = [self._boards[env].render(self._mode)]
+
+    def record(self, which: NDArray[np.bool_], arms: NDArray[np.int64], rewards: NDArray[np.float64]) -> None:
+        for env in np.flatnonzero(which):
+            self._boards[env].record(int(arms[env]), float(rewards[env]))
+            if self._collects:
+                self._frames[env].append(self._boards[env].render(self._mode))
+
+    def render(self) -> tuple[Frame | list[Frame], ...]:
+        if not self._collects:
+            return tuple(board.render(self._mode) for board in self._boards)
+        frames, self._frames = self._frames, [[] for _ in self._boards]
+        return tuple(frames)
+
+
+def _font_for(text: str) -> "FreeTypeFont":
     return _font(next((family for family in map(font_with, text) if family != DEFAULT_FONT), DEFAULT_FONT))
 
 
 @cache
-def _font(family: str) -> Any:
+def _font(family: str) -> "FreeTypeFont":
     from matplotlib import font_manager
     from PIL import ImageFont
 

@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 
 from bandit_gym import checks
 from bandit_gym.envs.episodes import Stretch
+from bandit_gym.envs.plain_spec import PlainSpec, ProblemArgument, problem_from
 from bandit_gym.envs.rendering import RENDER_MODES, Scoreboard, check_render_mode
 from bandit_gym.envs.spaces import observation_space
-from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem
+from bandit_gym.problems import Floats, KArmedBandit
 from bandit_gym.random import streams
-from bandit_gym.rewards import regret
-
-# Up to this many arms, it is quicker to work out every arm's rewards ahead than the pulled arm's at each step.
-_MOST_ARMS_AHEAD = 64
+from bandit_gym.rewards import optimal_arms
 
 
 class BanditEnv(gymnasium.Env[Any, Any]):
@@ -33,30 +31,33 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         problem: A problem, or the id of one that `parameters` describe.
         one_pull: Terminate after every pull. A reset without a seed then goes on with the same arms.
         render_mode: "ansi" or "rgb_array".
+        parameters: The arguments of the problem's class.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 8}  # noqa: RUF012
+    spec = PlainSpec()
 
     def __init__(
         self,
-        problem: Problem | str = KArmedBandit.id,
+        problem: ProblemArgument = KArmedBandit.id,
         *,
         one_pull: bool = False,
         render_mode: str | None = None,
         **parameters: object,
     ) -> None:
-        self.problem = make_problem(problem, **parameters)
+        self.problem = problem_from(problem, parameters)
         self.one_pull = checks.check_flag("one_pull", one_pull)
         self.render_mode = check_render_mode(render_mode)
         self.n_arms = self.problem.n_arms
         self.names = self.problem.names
         self.reward_range = self.problem.reward_range
+        self.max_steps = self.problem.max_steps if self.problem.max_steps < checks.MAX_STEPS else None
         self.action_space = Discrete(self.n_arms)
         self.observation_space = observation_space(self.problem)
         self._generator_in_use: np.random.Generator | None = None
         self._stretch: Stretch | None = None
         self._scoreboard = Scoreboard(self.names) if render_mode else None
-        self._plain = not (render_mode or self.problem.n_features) and self.problem.max_steps == checks.MAX_STEPS
+        self._plain = not (render_mode or self.problem.n_features or self.max_steps)
         self._run = self._taken = self._length = 0
 
     @property
@@ -70,8 +71,7 @@ class BanditEnv(gymnasium.Env[Any, Any]):
     @property
     def optimal_arms(self) -> NDArray[np.intp]:
         """Every arm whose expected reward is the highest."""
-        means = self.expected_rewards
-        return np.flatnonzero(regret(means.max(), means) == 0)
+        return optimal_arms(self.expected_rewards)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start the next episode.
@@ -139,7 +139,7 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         self._stretch, self._taken, self._length = stretch, 0, stretch.length
         self._steps_left = self.problem.max_steps - int(stretch.first[0])
         self._reward = stretch.reward
-        self._rewards = stretch.every_reward() if self.problem.built_in and self.n_arms <= _MOST_ARMS_AHEAD else None
+        self._rewards = stretch.every_reward
         self._regrets = stretch.regrets
         self._regrets_a_step = self.n_arms if len(stretch.regrets) > 1 else 0
 

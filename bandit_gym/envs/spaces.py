@@ -10,5 +10,7 @@ from bandit_gym.problems import Problem
 def observation_space(problem: Problem) -> "Box | Discrete[np.int64]":
     if not problem.n_features:
         return Discrete(1)
-    # Gymnasium's checker warns about infinite bounds. With float32, an agent would not see what `simulate` shows it.
-    return Box(*checks.finite_range(*problem.context_range), (problem.n_features,), np.float64)
+    # Gymnasium's checker warns about infinite bounds, and about equal ones.
+    # With float32, an agent would not see the numbers that `simulate` shows it.
+    low, high = checks.finite_range(*problem.context_range)
+    return Box(low, high if low < high else low + abs(low) + 1, (problem.n_features,), np.float64)

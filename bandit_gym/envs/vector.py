@@ -8,31 +8,45 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bandit_gym import checks
 from bandit_gym.envs.episodes import Mask, Stretch
-from bandit_gym.envs.rendering import Scoreboard, check_render_mode
+from bandit_gym.envs.plain_spec import PlainSpec, ProblemArgument, problem_from
+from bandit_gym.envs.rendering import RENDER_MODES, Scoreboards
+from bandit_gym.envs.seeds import EpisodeKeys, Seeds
 from bandit_gym.envs.single import BanditEnv, check_run
 from bandit_gym.envs.spaces import observation_space
-from bandit_gym.problems import Floats, KArmedBandit, Problem, make_problem
-from bandit_gym.random import streams
+from bandit_gym.problems import Floats, KArmedBandit
+from bandit_gym.rewards import optimal_arms
 
 MAX_ENVS = 1_000_000
-_MAX_OWN_ARMS = 10**8
+_SHARED_ATTRIBUTES = ("problem", "n_arms", "names", "reward_range", "one_pull", "render_mode")
 
 Outcome = tuple[NDArray[Any], Floats, Mask, Mask, dict[str, Any]]
 
 
 class BanditVectorEnv(VectorEnv[Any, Any, Any]):
-    """What `gym.make_vec` returns. It takes `BanditEnv`'s arguments, and `autoreset_mode`."""
+    """What `gym.make_vec` returns.
+
+    Args:
+        num_envs: The number of environments.
+        problem: A problem, or the id of one that `parameters` describe.
+        max_episode_steps: As in `gym.make`: None is the registered time limit, if there is one, and -1 is no limit.
+        autoreset_mode: When an ended episode is reset: "NextStep", "SameStep" or "Disabled".
+        one_pull: Terminate after every pull. A reset without a seed then goes on with the same arms.
+        render_mode: "ansi" or "rgb_array", or either with "_list" for a frame of each step.
+        parameters: The arguments of the problem's class.
+    """
 
     metadata = BanditEnv.metadata
+    spec = PlainSpec()
 
     def __init__(
         self,
         num_envs: int = 1,
-        problem: Problem | str = KArmedBandit.id,
+        problem: ProblemArgument = KArmedBandit.id,
         *,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -40,29 +54,30 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         **parameters: object,
     ) -> None:
-        self.problem = make_problem(problem, **parameters)
-        self.n_arms = self.problem.n_arms
-        most_envs = MAX_ENVS if self.problem.fixed else min(MAX_ENVS, _MAX_OWN_ARMS // self.n_arms)
+        self.problem = problem = problem_from(problem, parameters)
+        self.n_arms, self.names, self.reward_range = problem.n_arms, problem.names, problem.reward_range
+        own_numbers = (1 + problem.n_features) * (1 if problem.fixed else self.n_arms)
+        most_envs = max(1, min(MAX_ENVS, checks.MAX_TABLE_SIZE // own_numbers))
         self.num_envs = checks.check_integer("num_envs", num_envs, 1, most_envs)
         self.one_pull = checks.check_flag("one_pull", one_pull)
-        self.render_mode = check_render_mode(render_mode)
+        modes = [*RENDER_MODES, *(f"{mode}_list" for mode in RENDER_MODES)]
+        self.render_mode = None if render_mode is None else checks.check_choice("render_mode", render_mode, modes)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**BanditEnv.metadata, "autoreset_mode": self.autoreset_mode}
-        self.reward_range = self.problem.reward_range
         self.single_action_space = Discrete(self.n_arms)
         self.single_observation_space = observation_space(self.problem)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
-        # As in `gym.make`, None means the registered limit and -1 means no limit.
-        limit = {None: self.problem.default_steps, -1: checks.MAX_STEPS}.get(max_episode_steps, max_episode_steps)
-        self._step_limit = checks.check_integer("max_episode_steps", limit, 1, checks.MAX_STEPS)
+        if max_episode_steps is not None:
+            limit = checks.MAX_STEPS if max_episode_steps == -1 else max_episode_steps
+            max_episode_steps = checks.check_integer("max_episode_steps", limit, 1, checks.MAX_STEPS)
+        self._step_limit = max_episode_steps
         self._all = np.ones(self.num_envs, np.bool_)
-        self._roots = np.random.default_rng().integers(2**64, size=self.num_envs, dtype=np.uint64)
-        self._runs = np.full(self.num_envs, -1)
+        self._keys = EpisodeKeys(self.num_envs)
         self._stretch: Stretch | None = None
         self._ended: Mask | None = None
-        self._scoreboards = [Scoreboard(self.problem.names) for _ in range(self.num_envs if render_mode else 0)]
+        self._scoreboards = Scoreboards(self.names, self.num_envs, render_mode) if render_mode else None
         # One clock and a deadline for each episode, so that an ordinary step counts no arrays.
         self._clock = self._next_deadline = self._taken = 0
         self._deadlines = np.zeros(self.num_envs, np.int64)
@@ -73,22 +88,71 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         means = self.problem.expected_rewards if self._stretch is None else self._stretch.expected_rewards(self._taken)
         return np.broadcast_to(means, (self.num_envs, self.n_arms)).copy()
 
+    @property
+    def optimal_arms(self) -> tuple[NDArray[np.intp], ...]:
+        """For each environment, every arm whose expected reward is the highest."""
+        return tuple(map(optimal_arms, self.expected_rewards))
+
+    @property  # type: ignore[override]
+    def np_random(self) -> tuple[Generator, ...]:
+        """Each environment's generator. One that is assigned gives the episodes from the next reset on."""
+        return self._keys.generators()
+
+    @np_random.setter
+    def np_random(self, generators: Generator | Sequence[Generator]) -> None:
+        self._keys.assign(generators)
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        """Each environment's seed, or -1 if it was assigned a generator."""
+        return tuple(self._keys.seeds)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each environment.
+
+        Args:
+            name: The attribute of `BanditEnv`, such as "expected_rewards".
+        """
+        if name in _SHARED_ATTRIBUTES:
+            return (getattr(self, name),) * self.num_envs
+        if name in ("expected_rewards", "optimal_arms", "np_random", "np_random_seed"):
+            return tuple(getattr(self, name))
+        raise AttributeError(f"the environments have no attribute {name!r}")
+
+    def set_attr(self, name: str, values: Generator | Sequence[Generator]) -> None:
+        """Set an attribute of each environment.
+
+        Args:
+            name: Only "np_random" can be set.
+            values: One value for all environments, or a list with one for each.
+        """
+        checks.check_choice("attribute to set", name, ["np_random"])
+        self.np_random = values
+
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Seeds | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """An integer seed s gives environment i the seed s + i. options={"reset_mask": mask} resets only some."""
+        """Start the next episodes.
+
+        Args:
+            seed: A seed for each environment. An integer s gives environment i the seed s + i.
+            options: {"run": i} jumps to episode i, and {"reset_mask": mask} resets only some environments.
+        """
         which = self._check_reset_mask((options or {}).get("reset_mask", self._all))
-        seeds, run = self._check_seeds(seed), check_run(options)
-        super().reset(seed=seeds[0])
-        for env, env_seed in enumerate(seeds):
-            if env_seed is not None and which[env]:
-                self._roots[env], self._runs[env] = streams.root_key(env_seed)[0], -1
+        seeds, run = self._keys.check(seed), check_run(options)
+        if seeds is not None:
+            self._keys.seed(seeds, which)
         self._start_episodes(which, run)
         if self._ended is not None:
             self._ended = self._ended & ~which if (self._ended & ~which).any() else None
         return self._observations(), {}
 
     def step(self, actions: Any) -> Outcome:
+        """Pull an arm in each environment.
+
+        Args:
+            actions: An arm's number for each environment.
+        """
         arms = self._check_actions(actions)
         stretch, size = self._stretch, self.num_envs
         if stretch is None:
@@ -99,7 +163,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             stretch = self._current_stretch()
         rewards, regrets = stretch.pull(self._taken, arms)
         if self._scoreboards:
-            self._record(arms, rewards, self._all)
+            self._scoreboards.record(self._all, arms, rewards)
         self._taken += 1
         self._clock += 1
         info = {"regret": regrets, "_regret": self._all.copy()}
@@ -107,8 +171,8 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             return self._end_episodes(rewards, info, self._all)
         return self._observations(), rewards, np.zeros(size, np.bool_), np.zeros(size, np.bool_), info
 
-    def render(self) -> tuple[Any, ...] | None:
-        return tuple(scoreboard.render(self.render_mode) for scoreboard in self._scoreboards) or None
+    def render(self) -> tuple[Any, ...]:
+        return self._scoreboards.render() if self._scoreboards else (None,) * self.num_envs
 
     def _observations(self) -> NDArray[Any]:
         if self.problem.n_features and self._stretch:
@@ -124,13 +188,9 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _exhausted(self) -> Mask:
         """Which episodes have played the last row of their table."""
-        if self._stretch is None:
+        if self._stretch is None or self.problem.max_steps == checks.MAX_STEPS:
             return ~self._all
         return self._stretch.first >= self.problem.max_steps - self._taken
-
-    def _record(self, arms: NDArray[np.int64], rewards: Floats, pulling: Mask) -> None:
-        for env in np.flatnonzero(pulling):
-            self._scoreboards[env].record(int(arms[env]), float(rewards[env]))
 
     def _step_after_an_end(self, arms: NDArray[np.int64], resting: Mask) -> Outcome:
         """The environments that have ended spend this step on their reset: it is not a pull."""
@@ -143,7 +203,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             rewards, regrets = np.where(pulling, stretch.pull(self._taken, arms), 0.0)
             self._stretch, self._taken = stretch.after(self._taken + pulling), 0
             if self._scoreboards:
-                self._record(arms, rewards, pulling)
+                self._scoreboards.record(pulling, arms, rewards)
             info = {"regret": regrets, "_regret": pulling}
         self._clock += 1
         self._deadlines += resting
@@ -153,7 +213,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     def _end_episodes(self, rewards: Floats, info: dict[str, Any], pulled: Mask) -> Outcome:
         terminated = pulled & self.one_pull
         truncated = self._deadlines == self._clock
-        if self.one_pull and self.problem.max_steps < checks.MAX_STEPS:
+        if self.one_pull:
             truncated |= self._exhausted()
         ended = terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -164,22 +224,20 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         return self._observations(), rewards, terminated, truncated, info
 
     def _start_episodes(self, which: Mask, run: int | None = None) -> None:
-        self._deadlines[which] = self._clock + min(self._step_limit, self.problem.max_steps)
+        limit = self._step_limit or (self.spec and self.spec.max_episode_steps) or checks.MAX_STEPS
+        self._deadlines[which] = self._clock + min(limit, self.problem.max_steps)
         self._next_deadline = int(self._deadlines.min())
-        if self.one_pull and run is None:
-            which = which & ((self._runs < 0) | self._exhausted())
-            if not which.any():
-                return
-        self._runs = self._runs + which if run is None else np.where(which, run, self._runs)
-        keys = streams.run_keys(self._roots, streams.EPISODES, self._runs)
-        if self._stretch is None or which.all():
-            self._stretch = Stretch.start(self.problem, keys, self._stretch)
-        else:
-            self._stretch = self._stretch.restarted(self._taken, which, keys)
-        self._taken = 0
+        goes_on = self.one_pull and run is None
+        restarted = which & (self._keys.unstarted | self._exhausted()) if goes_on else which
+        if restarted.any():
+            keys = self._keys.next_keys(restarted, run)
+            if self._stretch is None or restarted.all():
+                self._stretch = Stretch.start(self.problem, keys, self._stretch)
+            else:
+                self._stretch = self._stretch.restarted(self._taken, restarted, keys)
+            self._taken = 0
         if self._scoreboards:
-            for env in np.flatnonzero(which):
-                self._scoreboards[env] = Scoreboard(self.problem.names)
+            self._scoreboards.reset(which, restarted)
 
     def _check_actions(self, actions: Any) -> NDArray[np.int64]:
         given = np.asarray(actions)
@@ -191,14 +249,6 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         if not 0 <= arms.item(env) < self.n_arms:
             raise checks.not_an_arm(f"actions[{env}]", given[env], self.n_arms)
         return arms
-
-    def _check_seeds(self, seed: Any) -> list[int | None]:
-        if not checks.is_list(seed):
-            first = None if seed is None else checks.check_seed(seed)
-            return [None if first is None else first + env for env in range(self.num_envs)]
-        if len(seed) != self.num_envs:
-            raise ValueError(f"seed must list {self.num_envs} seeds, got {checks.shown(seed)}")
-        return [None if each is None else checks.check_seed(each) for each in seed]
 
     def _check_reset_mask(self, mask: Any) -> Mask:
         which = np.asarray(mask)

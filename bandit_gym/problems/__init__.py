@@ -4,28 +4,49 @@ from dataclasses import fields
 
 from bandit_gym import checks
 from bandit_gym.problems.base import Problem
+from bandit_gym.problems.counts import CountsBandit
+from bandit_gym.problems.empirical import EmpiricalBandit
 from bandit_gym.problems.gaussian import GaussianBandit
 from bandit_gym.problems.k_armed import KArmedBandit
+from bandit_gym.problems.linear import LinearBandit
 from bandit_gym.problems.random_bernoulli import RandomBernoulliBandit
+from bandit_gym.problems.segment import SegmentBandit
 from bandit_gym.problems.switching import SwitchingBandit
+from bandit_gym.problems.table import TableBandit
 from bandit_gym.problems.views import Arm, Episode, Floats, Step
 
 __all__ = [
     "PROBLEMS",
     "Arm",
+    "CountsBandit",
+    "EmpiricalBandit",
     "Episode",
     "Floats",
     "GaussianBandit",
     "KArmedBandit",
+    "LinearBandit",
     "Problem",
     "RandomBernoulliBandit",
+    "SegmentBandit",
     "Step",
     "SwitchingBandit",
+    "TableBandit",
     "make_problem",
 ]
 
 PROBLEMS: dict[str, type[Problem]] = {
-    problem.id: problem for problem in (KArmedBandit, GaussianBandit, RandomBernoulliBandit, SwitchingBandit)
+    problem.id: problem
+    for problem in (
+        KArmedBandit,
+        GaussianBandit,
+        RandomBernoulliBandit,
+        SwitchingBandit,
+        EmpiricalBandit,
+        CountsBandit,
+        TableBandit,
+        LinearBandit,
+        SegmentBandit,
+    )
 }
 
 
@@ -35,7 +56,9 @@ def make_problem(problem: Problem | str, /, **parameters: object) -> Problem:
         if parameters:
             raise ValueError(f"a ready problem takes no parameters, got {', '.join(parameters)}")
         return problem
+    if isinstance(problem, type):
+        raise ValueError(f"problem must be an instance: write {problem.__name__}(), not {problem.__name__}")
     kind = PROBLEMS[checks.check_choice("problem", problem, PROBLEMS)]
     for name in parameters:
-        checks.check_choice(f"{problem} parameter", name, (field.name for field in fields(kind)))
+        checks.check_choice(f"{problem} parameter", name, (field.name for field in fields(kind) if field.init))
     return kind(**parameters)

@@ -15,8 +15,6 @@ from bandit_gym.random.streams import Keys
 if TYPE_CHECKING:
     from bandit_gym.problems.base import Problem
 
-MAX_FIELD_NUMBERS = 10**8
-
 
 class _EachEpisode(Each):
     """Stands for a number for each arm, so it may meet a plain list of those."""
@@ -42,7 +40,7 @@ class _Episodes:
         return self._next(streams.to_normal, size)
 
     def _next(self, transform: Callable[[Keys], Floats], size: int | None) -> Any:
-        count = 1 if size is None else checks.check_integer("size", size, 1, MAX_FIELD_NUMBERS // self._n_arms)
+        count = 1 if size is None else checks.check_integer("size", size, 1, checks.MAX_TABLE_SIZE // self._n_arms)
         request = transform, self.drawn, size
         if request not in self._draws:
             # Each phase goes on where the arms of the one before left off.

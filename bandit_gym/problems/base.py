@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import Field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,9 @@ else:
 # The default of an argument that is filled in when the problem is made.
 UNSET: Any = None
 
+# What a parent says about its rule is not inherited by a subclass that rewrites one of these methods.
+_RESTS_ON = {"known_values": {"arms", "reward", "change"}, "divergence": {"mean", "reward"}, "changes": {"change"}}
+
 
 class _Checked(type):
     """Checks each problem once it is made, whatever its own `__post_init__` does."""
@@ -37,7 +40,9 @@ class _Checked(type):
         def __call__(cls, *arguments, **keywords):
             inspection.check_class(cls, Problem)
             problem = super().__call__(*arguments, **keywords)
-            problem._set(**inspection.checked_attributes(problem))
+            for name, value in inspection.checked_attributes(problem).items():
+                if not isinstance(getattr(cls, name, None), property):
+                    object.__setattr__(problem, name, value)
             if not problem.built_in:
                 inspection.rehearse(problem)
             return problem
@@ -79,11 +84,9 @@ class Problem(Generic[ArmT], metaclass=_Checked):
         own = vars(cls)
         # A dataclass would write its own comparison, which fails on arrays.
         defaults = {"id": cls.__name__, "__eq__": cls.__eq__, "__hash__": Problem.__hash__}
-        if own.keys() & {"reward", "change"} or ("arms" in own and not cls.__module__.startswith(__package__)):
-            # What the parent knew about its rewards may no longer be true.
-            defaults |= {name: vars(Problem)[name] for name in ("known_values", "divergence")}
-        if "change" in own:
-            defaults["changes"] = vars(Problem)["changes"]
+        for name, methods in _RESTS_ON.items():
+            if own.keys() & methods:
+                defaults[name] = vars(Problem)[name]
         for name in defaults.keys() - own.keys():
             setattr(cls, name, defaults[name])
 
@@ -149,7 +152,7 @@ class Problem(Generic[ArmT], metaclass=_Checked):
     @property
     def built_in(self) -> bool:
         """Whether it is one of this library's problems. A user's subclass of one is not."""
-        return type(self).__module__.startswith(f"{__package__}.")
+        return inspection.is_built_in(type(self))
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -205,13 +208,18 @@ class Problem(Generic[ArmT], metaclass=_Checked):
     def __hash__(self) -> int:
         return hash((self.id, self.n_arms))
 
+    def __deepcopy__(self, memo: object) -> Self:
+        # It never changes, and Gymnasium would copy a large table for each wrapper.
+        return self
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
     def _set(self, **values: object) -> None:
-        """Store checked values while the frozen problem is being made."""
+        """Store checked values while the frozen problem is being made. What a user's subclass sets itself stands."""
+        own = {name for kind in type(self).__mro__ if not inspection.is_built_in(kind) for name in vars(kind)}
         for name, value in values.items():
-            if not isinstance(getattr(type(self), name, None), property):
+            if name not in own or name in self.__dataclass_fields__:
                 object.__setattr__(self, name, value)
 
 

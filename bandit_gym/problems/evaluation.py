@@ -77,8 +77,6 @@ class Evaluator:
         return None if rewards is None else np.full(np.shape(arm.number), rewards, np.float64)
 
     def reward(self, arm: FixedArm, step: FloatStep) -> float:
-        if self._trusted:
-            return float(self._problem.reward(arm, step))
         return self._checked("reward", self._call("reward", arm, step), arm, step)
 
     def changed(self, table: ArmTable, steps: Steps) -> ArmTable:

@@ -18,8 +18,6 @@ from bandit_gym.problems.steps import FloatStep, Steps
 if TYPE_CHECKING:
     from bandit_gym.problems.base import Problem
 
-MAX_FEATURES = 10_000
-
 _ARGUMENTS = {
     "arms": ("episode",),
     "mean": ("arm", "step"),
@@ -32,13 +30,14 @@ _SETTINGS = (
     *("n_arms", "names", "reward_range", "n_features", "context_range"),
     *("default_steps", "max_steps", "phase_starts", "hindsight", "known_values"),
 )
+_DERIVED = ("built_in", "parameters", "redrawn", "varies", "fixed", "expected_rewards", "arm_fields")
 _REHEARSED_ARMS, _REHEARSED_EPISODES = 16, 16
 
 
 def check_class(kind: type, base: type) -> None:
     """Refuses the slips that would silently drop a parameter, a setting or a method."""
     lineage = [each for each in kind.__mro__ if each not in base.__mro__]
-    own = [each for each in lineage if not each.__module__.startswith(f"{__package__}.")]
+    own = [each for each in lineage if not is_built_in(each)]
     for each in own:
         if issubclass(each, base):
             _check_dataclass(each)
@@ -46,8 +45,17 @@ def check_class(kind: type, base: type) -> None:
     for method in "mean", "reward":
         if getattr(kind, method) is getattr(base, method):
             raise ValueError(f"{kind.__name__} needs the method {method}(self, arm, step)")
-    if own and any(getattr(kind, "id", None) == getattr(each, "id", "") for each in lineage if each not in own):
+    if own and getattr(kind, "id", None) in _built_in_ids(base):
         raise ValueError(f"{kind.__name__} cannot take the id of a built-in problem")
+
+
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith(f"{__package__}.")
+
+
+def _built_in_ids(base: type) -> set[str]:
+    kinds = list(filter(is_built_in, type.__subclasses__(base)))
+    return {vars(kind)["id"] for kind in kinds}.union(*map(_built_in_ids, kinds))
 
 
 def checked_attributes(problem: "Problem") -> dict[str, object]:
@@ -61,7 +69,7 @@ def checked_attributes(problem: "Problem") -> dict[str, object]:
         "n_arms": n_arms,
         "names": tuple(map(str, names)),
         "reward_range": _check_range("reward_range", problem.reward_range),
-        "n_features": checks.check_integer("n_features", problem.n_features, 0, MAX_FEATURES),
+        "n_features": checks.check_integer("n_features", problem.n_features, 0, checks.MAX_FEATURES),
         "context_range": _check_range("context_range", problem.context_range),
         "default_steps": min(
             checks.check_integer("default_steps", problem.default_steps, 1, checks.MAX_STEPS), max_steps
@@ -159,14 +167,18 @@ def _check_dataclass(kind: type) -> None:
 
 def _check_names(kind: type, lineage: Sequence[type]) -> None:
     used = {name for each in lineage for member in vars(each).values() for name in _names_in(member)}
-    for name, member in vars(kind).items():
+    for name, member in (dict.fromkeys(inspect.get_annotations(kind)) | vars(kind)).items():
+        if name in _DERIVED or (name == "changes" and not isinstance(member, property)):
+            hint = "did you mean change?" if name == "changes" else "give yours another name"
+            raise ValueError(f"{kind.__name__}.{name} is worked out by Problem; {hint}")
         if name in _ARGUMENTS:
             if not inspect.isfunction(member) or not _takes(member, len(_ARGUMENTS[name]) + 1):
                 raise ValueError(f"{kind.__name__}.{name} must be a method {name}(self, {', '.join(_ARGUMENTS[name])})")
-        elif name not in used and name not in _SETTINGS and not name.startswith("_"):
-            is_method = inspect.isfunction(member)
+        elif name not in used and name not in (*_SETTINGS, "name") and not name.startswith("_"):
+            arguments = set(inspect.signature(member).parameters) if inspect.isfunction(member) else set()
+            is_method = len(arguments) > 1
             close = difflib.get_close_matches(name, _ARGUMENTS if is_method else _SETTINGS, n=1, cutoff=0.8)
-            if close or (is_method and {"step", "episode"} & set(inspect.signature(member).parameters)):
+            if close or arguments & {"step", "episode"}:
                 hint = f"did you mean {close[0]}?" if close else f"a problem's methods are {', '.join(_ARGUMENTS)}"
                 raise ValueError(f"{kind.__name__}.{name} is never used; {hint}")
 

@@ -33,10 +33,19 @@ class PayoutProblem(Problem[PayoutArm]):
 
 
 def payout(probability: float, value: float, uniform: float) -> float:
-    # Adding 0 turns the -0.0 of an unpaid negative value into 0.0.
-    return (uniform < probability) * value + 0.0
+    paid = (uniform < probability) * value
+    # This turns the -0.0 of an unpaid negative value into 0.0.
+    paid += 0.0
+    return paid
 
 
 def payout_range(values: ArrayLike) -> tuple[float, float]:
     array = np.asarray(values)
     return min(0.0, float(array.min())), max(0.0, float(array.max()))
+
+
+def only_payout(rewards: ArrayLike) -> float | None:
+    """The one value other than 0 among these rewards, if there is just one."""
+    array = np.asarray(rewards)
+    paid = array[array != 0]
+    return float(paid[0]) if len(paid) and paid.min() == paid.max() else None

@@ -54,7 +54,8 @@ class ArrayStep:
         self._bits: Keys | None = None
         self._uniforms: dict[int, Floats] = {}
         self._normals: dict[int, Floats] = {}
-        self.go((slice(None),))
+        self._at: Any = (slice(None),)
+        self._drawn = 0
 
     def go(self, at: Any) -> None:
         self._at, self._drawn = at, 0

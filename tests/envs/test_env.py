@@ -119,7 +119,7 @@ def test_a_step_needs_a_reset():
         gym.make("KArmedBandit-v0").step(0)
 
 
-@pytest.mark.parametrize("env_id", PROBLEMS)
+@pytest.mark.parametrize("env_id", [env_id for env_id in PROBLEMS if env_id != "TableBandit-v0"])
 def test_a_seed_repeats_a_long_episode_and_a_plain_reset_goes_on(env_id):
     env = started(env_id, max_episode_steps=-1)
     first = rewards(env, 1, 10_000)

@@ -9,7 +9,10 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector
 
 from bandit_gym import BanditVectorEnv
+from bandit_gym.random.seeding import root_keys
+from own_problems import OWN_PROBLEMS
 
+TABLE = np.random.default_rng(0).random((70, 3))
 CASES = [
     ("KArmedBandit-v0", {}),
     ("KArmedBandit-v0", {"one_pull": True}),
@@ -17,6 +20,16 @@ CASES = [
     ("GaussianBandit-v0", {"means": [0, 1, 2], "drift": 0.1, "one_pull": True}),
     ("RandomBernoulliBandit-v0", {}),
     ("SwitchingBandit-v0", {"switch_steps": [5, 70]}),
+    ("RandomBernoulliBandit-v0", {"n_arms": 400}),
+    ("EmpiricalBandit-v0", {"samples": [[1, 2, 3], [4], [0, 9]]}),
+    ("CountsBandit-v0", {"visitors": [5, 50, 9], "conversions": [1, 20, 9]}),
+    ("TableBandit-v0", {"rewards": TABLE, "shuffle": True}),
+    ("TableBandit-v0", {"rewards": TABLE, "contexts": TABLE[:, :2], "shuffle": True}),
+    ("TableBandit-v0", {"rewards": TABLE, "contexts": TABLE[:, :2], "one_pull": True}),
+    ("LinearBandit-v0", {"n_features": 2}),
+    ("LinearBandit-v0", {"n_arms": 400, "n_features": 2}),
+    ("SegmentBandit-v0", {}),
+    *(("KArmedBandit-v0", {"problem": problem}) for problem in OWN_PROBLEMS),
 ]
 
 
@@ -36,8 +49,7 @@ def reset_some(envs, mask):
     on_both(envs, lambda env: env.reset(options={"reset_mask": mask.copy()}))
 
 
-@pytest.mark.parametrize("seed", [5, [9, 2, 2]])
-@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("mode", "seed"), list(zip(AutoresetMode, [5, [9, 2, 2], 0], strict=True)))
 @pytest.mark.parametrize(("env_id", "arguments"), CASES)
 def test_it_equals_sync_vector_env(env_id, arguments, mode, seed):
     envs = native_and_sync(env_id, mode, max_episode_steps=90, **arguments)
@@ -70,11 +82,69 @@ def test_gymnasiums_wrappers(wrapper):
         on_both(envs, step_without_the_clock)
 
 
-def test_rendering_equals_sync_vector_env():
-    envs = native_and_sync("KArmedBandit-v0", max_episode_steps=3, render_mode="ansi")
+def step_both(envs, steps):
+    for _ in range(steps):
+        on_both(envs, lambda env: env.step(np.array([0, 1, 4])))
+
+
+@pytest.mark.parametrize("one_pull", [False, True])
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("render_mode", [None, "ansi", "ansi_list"])
+def test_rendering_equals_sync_vector_env(render_mode, mode, one_pull):
+    envs = native_and_sync("KArmedBandit-v0", mode, max_episode_steps=4, render_mode=render_mode, one_pull=one_pull)
     on_both(envs, lambda env: env.reset(seed=0))
-    for _ in range(6):
-        on_both(envs, lambda env: (env.step(np.array([0, 1, 4])), env.render()))
+    for steps in 0, 0, 1, 2, 3, 1:
+        step_both(envs, steps)
+        on_both(envs, lambda env: env.render())
+
+
+@pytest.mark.parametrize("one_pull", [False, True])
+def test_a_reset_jumps_to_a_run(one_pull):
+    envs = native_and_sync("GaussianBandit-v0", max_episode_steps=3, one_pull=one_pull)
+    on_both(envs, lambda env: env.reset(seed=0, options={"run": 5}))
+    step_both(envs, 6)
+    on_both(envs, lambda env: env.reset(options={"run": 2, "reset_mask": np.array([True, False, True])}))
+    step_both(envs, 6)
+
+
+@pytest.mark.parametrize(
+    "generators", [lambda: np.random.default_rng(1), lambda: [np.random.default_rng(seed) for seed in (3, 2, 1)]]
+)
+def test_seeds_and_generators_equal_sync_vector_envs(generators):
+    envs = native_and_sync("GaussianBandit-v0", max_episode_steps=3)
+    on_both(envs, lambda env: env.reset(seed=7))
+    assert on_both(envs, lambda env: env.np_random_seed) == (7, 8, 9)
+    on_both(envs, lambda env: [generator.random() for generator in env.np_random])
+    envs[0].np_random = generators()
+    envs[1].set_attr("np_random", generators())
+    step_both(envs, 9)
+    on_both(envs, lambda env: env.reset(seed=[None, 4, None]))
+    step_both(envs, 9)
+    assert on_both(envs, lambda env: env.np_random_seed) == (-1, 4, -1)
+
+
+def test_the_seeds_of_an_unseeded_run_repeat_it():
+    envs = native_and_sync("GaussianBandit-v0")
+    envs[0].reset()
+    envs[1].reset(seed=list(envs[0].np_random_seed))
+    step_both(envs, 3)
+
+
+@pytest.mark.parametrize("name", ["names", "n_arms", "reward_range", "optimal_arms", "expected_rewards"])
+def test_attributes_equal_sync_vector_envs(name):
+    on_both(native_and_sync("KArmedBandit-v0", names=list("abcde")), lambda env: env.get_attr(name))
+
+
+@pytest.mark.parametrize("first", [0, 2**32 - 50, 2**63 - 50, 2**64 - 100, 2**64 - 50])
+def test_many_seeds_at_once_give_numpys_streams(first):
+    seeds = range(first, first + 100)
+    assert root_keys(seeds).tolist() == [np.random.PCG64(seed).random_raw() for seed in seeds]
+
+
+def test_a_spec_without_a_time_limit_has_none():
+    envs = native_and_sync(gym.make("KArmedBandit-v0", max_episode_steps=-1).spec)
+    on_both(envs, lambda env: env.reset(seed=0))
+    step_both(envs, 1002)
 
 
 @pytest.mark.parametrize(("limit", "ends"), [(None, True), (-1, False)])

@@ -1,26 +1,30 @@
 """Lai and Robbins's (1985) bound: in the long run, no sound policy's regret grows slower than C · ln t."""
 
 import numpy as np
-from scipy.special import rel_entr
 
-from bandit_gym import Problem
+from bandit_gym import Problem, checks
+from bandit_gym.problems.arm_table import ArmTable
 from bandit_gym.rewards import regret
 
 
 def lai_robbins_constant(problem: Problem) -> float | None:
-    """C = Σ gap / KL over the worse arms, for a player who knows each arm's value or deviation.
+    """C = Σ gap / divergence over the worse arms. It is None unless the arms are fixed and have a `divergence`.
 
-    It is None unless the arms are fixed.
+    Args:
+        problem: The problem whose regret is bounded.
     """
-    if not problem.fixed:
+    if not problem.fixed or type(problem).divergence is Problem.divergence:
         return None
-    probabilities, values, deviations = problem.arms(np.zeros(1, np.uint64))[:, :, 0]
+    arms = ArmTable.of(problem.arm_fields(np.zeros(1, np.uint64)), problem.n_arms)
     means = problem.expected_rewards
-    best = means.max()
+    best, constant = float(means.max()), 0.0
     gaps = regret(best, means)
-    if problem.gaussian:
-        return float(np.sum(2 * deviations[gaps > 0] ** 2 / gaps[gaps > 0]))
-    # An arm that could not be the best at any probability costs nothing in the long run.
-    rivals = (gaps > 0) & (values * best > 0) & (abs(values) > abs(best))
-    actual, needed = probabilities[rivals], best / values[rivals]
-    return float(np.sum(gaps[rivals] / (rel_entr(actual, needed) + rel_entr(1 - actual, 1 - needed))))
+    for arm in np.flatnonzero(gaps).tolist():
+        given = problem.divergence(arms.one_arm(0, arm, 0), best)
+        divergence = checks.check_number(f"{type(problem).__name__}.divergence of arm {arm}", given, -np.inf, np.inf)
+        if divergence <= 0:
+            # Rounding has swallowed the gap: no run is long enough for the bound to hold.
+            return None
+        # An arm that could never be the best has an infinite divergence, and costs nothing in the long run.
+        constant += float(gaps[arm]) / divergence
+    return constant
