@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from bandit_gym.problems.base import Problem
 
 
+# A million episodes draw several times as fast in parts that fit the processor's cache.
+_DRAWS_IN_CACHE = 2**13
+
+
 class _EachEpisode(Each):
     """Stands for a number for each arm, so it may meet a plain list of those."""
 
@@ -45,10 +49,13 @@ class _Episodes:
         if request not in self._draws:
             # Each phase goes on where the arms of the one before left off.
             positions = np.arange(self._n_arms, dtype=np.uint64) + np.uint64(self.phase * self._n_arms)
-            bits = streams.draw(streams.branch(self._keys, streams.ARMS)[:, None], positions)
-            with np.errstate(over="ignore"):
-                draws = [transform(streams.nth_bits(bits, self.drawn + n)) for n in range(count)]
-            self._draws[request] = draws[0] if size is None else np.stack(draws, axis=-1)
+            draws, chunk = np.empty((len(self._keys), self._n_arms, count)), 1 + _DRAWS_IN_CACHE // self._n_arms
+            for first in range(0, len(draws), chunk):
+                bits = streams.draw(streams.branch(self._keys[first : first + chunk], streams.ARMS)[:, None], positions)
+                with np.errstate(over="ignore"):
+                    for n in range(count):
+                        draws[first : first + chunk, :, n] = transform(streams.nth_bits(bits, self.drawn + n))
+            self._draws[request] = draws[..., 0] if size is None else draws
         self.drawn += count
         return self.form(self._draws[request])
 

@@ -54,7 +54,7 @@ def is_built_in(kind: type) -> bool:
 
 
 def _built_in_ids(base: type) -> set[str]:
-    kinds = list(filter(is_built_in, type.__subclasses__(base)))
+    kinds: list[type] = list(filter(is_built_in, type.__subclasses__(base)))
     return {vars(kind)["id"] for kind in kinds}.union(*map(_built_in_ids, kinds))
 
 
