@@ -38,7 +38,7 @@ def sizes() -> Iterator[tuple[int, int, int]]:
 
 
 def time_simulator(policy: Policy, problem: Problem, runs: int, steps: int) -> str:
-    if policy.reward_range == "required" and problem.gaussian:
+    if policy.reward_range == "required" and isinstance(problem, GaussianBandit):
         return "-"
     return f"{interfaces.simulator(policy, problem, runs, steps, repeats=1):,.1f}"
 
@@ -83,7 +83,7 @@ def main(brief: bool = False) -> None:
         for kind, problem in problems(n_arms).items():
             cells = [f"{interfaces.environment(problem.id, 2000, problem=problem):,.0f}"]
             for size in RUNS:
-                steps = min(WORK // (size * (n_arms if problem.drift else 10)), 2002)
+                steps = min(WORK // (size * (n_arms if problem.changes else 10)), 2002)
                 fits = steps > 0 and n_arms * size < 10**8
                 cells.append(
                     f"{interfaces.vector_environment(problem.id, size, steps, problem=problem):,.1f}" if fits else "-"

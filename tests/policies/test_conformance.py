@@ -29,7 +29,7 @@ every_pair = pytest.mark.parametrize(
         pytest.param(policy, problem, id=f"{type(policy).__name__}-{name}")
         for policy in ALL
         for name, problem in PROBLEMS.items()
-        if policy.reward_range != "required" or not problem.gaussian
+        if policy.reward_range != "required" or not isinstance(problem, GaussianBandit)
     ],
 )
 

@@ -5,8 +5,7 @@ import sys
 import psutil
 import pytest
 
-from bandit_agents import Greedy, simulate
-from bandit_agents.simulation import limits
+from bandit_agents import Greedy, limits, simulate
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the limits are Linux's")
 CONTAINERS = {

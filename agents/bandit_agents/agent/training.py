@@ -1,50 +1,118 @@
 """The standard reset/step loop."""
 
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
 from typing import Any, Protocol
 
 import gymnasium
+import numpy as np
 
+from bandit_agents.agent import feedback
+from bandit_agents.agent.agent import Agent
+from bandit_agents.results.experiment import MAX_DELAY
 from bandit_gym import BanditEnv, checks
+from bandit_gym.random import streams
+
+_OBSERVATION_NAMES = ("context", "observation", "obs")
+_ARRIVALS_AT_ONCE = 4096
 
 
 class Player(Protocol):
-    """Anything that plays a bandit step by step. `Agent` is one."""
+    """Anything that plays a bandit step by step. `Agent` is one.
 
-    def act(self) -> int: ...
-    def update(self, arm: int, reward: float, /) -> None: ...
+    If `act` or `update` has a parameter called `context`, `observation` or `obs`, it is given the observation.
+    """
+
+    def act(self, *arguments: Any, **keywords: Any) -> int: ...
+    def update(self, arm: int, reward: float, /, *arguments: Any, **keywords: Any) -> None: ...
 
 
 def train(
-    agent: Player, env: gymnasium.Env[Any, Any], steps: int, *, seed: int | None = None, batch_size: int = 1
+    agent: Player,
+    env: gymnasium.Env[Any, Any],
+    steps: int,
+    *,
+    seed: int | None = None,
+    run: int = 0,
+    batch_size: int = 1,
+    delay: float = 0.0,
 ) -> float:
-    """Let the agent play `steps` steps, and return its total reward.
+    """Let the agent play, and return its total reward. An agent with a stopping rule stops at its winner.
 
-    The environment is reset first, with `seed`, and again whenever an episode ends. The agent sees its
-    rewards after each `batch_size` pulls, and after the last pull.
+    Args:
+        agent: An `Agent`, which is told the horizon unless it was given one; or any object with `act` and `update`.
+        env: Any environment with discrete actions. It is reset first, and again whenever an episode ends.
+        steps: The number of pulls.
+        seed: For the first reset, and for the delays.
+        run: With `seed`, the environment and the delays are those of this run of `simulate`.
+        batch_size: The agent sees rewards only after every this many pulls, and after the last.
+        delay: Each reward is first held back for a random number of pulls, with this mean.
     """
     steps = checks.check_integer("steps", steps, 1, checks.MAX_STEPS)
     batch_size = checks.check_integer("batch_size", batch_size, 1, checks.MAX_STEPS)
+    delay = checks.check_number("delay", delay, 0, MAX_DELAY)
+    run = checks.check_integer("run", run, 0, streams.LAST_RUN)
+    seed = None if seed is None else checks.check_seed(seed)
+    first_action = _check_env(agent, env, steps)
+    for_act, for_update = _observation_name(agent, agent.act), _observation_name(agent, agent.update)
+    ours = agent if isinstance(agent, Agent) else None
+    logs_probability, stops = bool(ours and delay and ours.uses_probability), bool(ours and ours.stop)
+    observation, _ = env.reset(seed=seed, options={"run": run} if run else None)
+    if ours:
+        ours.expect(steps)
+
+    total, unseen = 0.0, defaultdict(list)
+    for made, due in zip(range(1, steps + 1), _arrivals(steps, batch_size, delay, seed, run), strict=False):
+        if ours and for_act:
+            observation = np.array(observation, np.float64).ravel()
+        seen, remembered = {for_act: observation} if for_act else {}, {for_update: observation} if for_update else {}
+        if logs_probability and ours:
+            arm, remembered["probability"] = ours.choose(**seen)
+        else:
+            arm = agent.act(**seen) if seen else agent.act()
+        observation, reward, terminated, truncated, _ = env.step(arm + first_action if first_action else arm)
+        total += (amount := float(reward))
+        if due == made and not (unseen or remembered):
+            agent.update(arm, amount)
+        else:
+            unseen[due].append((arm, amount, remembered))
+            for pulled, paid, keywords in unseen.pop(made, ()):
+                agent.update(pulled, paid, **keywords)
+        if stops and ours and ours.winner is not None:
+            break
+        if (terminated or truncated) and made < steps:
+            observation, _ = env.reset()
+    return total
+
+
+def _check_env(agent: Player, env: gymnasium.Env[Any, Any], steps: int) -> int:
+    """Returns the first action."""
     if not isinstance(env.action_space, gymnasium.spaces.Discrete):
         raise ValueError(f"env must have a Discrete action space, got {env.action_space}")
     if (n_arms := getattr(agent, "n_arms", env.action_space.n)) != env.action_space.n:
         raise ValueError(f"the agent has {n_arms} arms, but env has {env.action_space.n}")
     bandit, limit = env.unwrapped, env.spec.max_episode_steps if env.spec else None
-    if isinstance(bandit, BanditEnv) and not (bandit.problem.fixed or bandit.one_pull) and steps > (limit or steps):
-        raise ValueError(
-            f"steps={steps} would pass the time limit of {limit}, where {bandit.problem.id} starts again with other "
-            f"arms; make it with max_episode_steps={steps}"
-        )
-    first_action, total, unseen = int(env.action_space.start), 0.0, []
-    env.reset(seed=None if seed is None else checks.check_seed(seed))
-    for step in range(1, steps + 1):
-        arm = agent.act()
-        _, reward, terminated, truncated, _ = env.step(arm + first_action if first_action else arm)
-        total += float(reward)
-        unseen.append((arm, float(reward)))
-        if len(unseen) == batch_size or step == steps:
-            for pull in unseen:
-                agent.update(*pull)
-            unseen.clear()
-        if (terminated or truncated) and step < steps:
-            env.reset()
-    return total
+    if isinstance(bandit, BanditEnv) and not bandit.one_pull and steps > (limit or steps):
+        problem = bandit.problem
+        if problem.redrawn or problem.changes or problem.phase_starts or (problem.varies and not problem.n_features):
+            raise ValueError(
+                f"steps={steps} would pass the time limit of {limit}, where {problem.id} starts again with other "
+                f"arms; make it with max_episode_steps={steps}"
+            )
+    return int(env.action_space.start)
+
+
+def _observation_name(agent: Player, method: Any) -> str:
+    """The keyword under which the method takes the observation, or "" if it takes none."""
+    if isinstance(agent, Agent):
+        return "context" if agent.n_features else ""
+    return next((name for name in _OBSERVATION_NAMES if name in inspect.signature(method).parameters), "")
+
+
+def _arrivals(steps: int, batch_size: int, delay: float, seed: int | None, run: int) -> Iterator[int]:
+    key, scale = streams.run_keys(streams.root_key(seed), streams.EPISODES, run), feedback.delay_scale(delay)
+    for first in count(0, _ARRIVALS_AT_ONCE):
+        numbers = np.arange(first, min(first + _ARRIVALS_AT_ONCE, steps + 1))
+        yield from feedback.arrival(numbers, steps, batch_size, scale, key).tolist()

@@ -33,9 +33,12 @@ def default_policies(problem: Problem) -> list[policies.Policy]:
     ]
     if isinstance(problem, KArmedBandit) and problem != KArmedBandit():
         chosen.append(policies.ExploreThenCommit(pulls_per_arm=1000))
-    if problem.drift or problem.switch_steps:
+    if problem.changes or problem.phase_starts:
         return [*chosen, policies.SlidingWindowUCB()]
-    return [*chosen, policies.GaussianThompson() if problem.gaussian else policies.PayoutIMED()]
+    return [
+        *chosen,
+        policies.GaussianThompson() if math.inf in map(abs, problem.reward_range) else policies.PayoutIMED(),
+    ]
 
 
 def size(problem: Problem, players: list[Any], steps: str | None, runs: str | None) -> tuple[int, int]:

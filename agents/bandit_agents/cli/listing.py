@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 from bandit_agents.cli import specs, terminal
-from bandit_agents.policies.base import fields_as_passed
+from bandit_agents.policies.rule import fields_as_passed
 from bandit_agents.simulation.deep import SETTINGS
 
 

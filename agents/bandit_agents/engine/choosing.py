@@ -1,236 +1,142 @@
-"""From scores to a chosen arm, in every lane. Each loop over lanes is meant to become vector code.
-
-`available` lists the arms that may be chosen, or is None for all. A place is a position in that list.
-"""
+"""From scores to a chosen arm, in every lane."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from bandit_agents.engine.memory import local_array, local_copy
-from bandit_agents.engine.state import ARMS_ABREAST, LANES, arm_of, header_of, key_of, parameters_of, slot
-from bandit_gym.random.streams import draw, to_uniform
-from bandit_gym.rewards import ROUNDING
+from bandit_agents.engine.errors import RuleError
+from bandit_agents.engine.linking import slot
+from bandit_agents.engine.scanning import find_best_scores, find_by_weight, find_only_leaders, normalise, weigh
+from bandit_agents.engine.scoring import EXPLORATION, SET_PROBABILITIES, score_arms, show_best_mean
+from bandit_agents.engine.stack import Floats, Integers, as_float, local_array, local_copy
+from bandit_agents.engine.state import (
+    HEADER_LENGTH,
+    LANES,
+    PARAMETERS_LENGTH,
+    Available,
+    arm_of,
+    arms_of,
+    count_of,
+    header_of,
+    key_of,
+    number_at,
+    policy_of,
+    run_of,
+)
+from bandit_agents.engine.tournament import HAS_TREE, pick_from_tree, tree_can_pick
+from bandit_agents.engine.weights import BOLTZMANN
+from bandit_agents.policies.base import Policy
+from bandit_gym.random.streams import Keys, draw, to_uniform
 
-_score = slot("score")
-_exploration = slot("exploration")
-_exp = slot("exp")
-_BOLTZMANN: bool = slot("boltzmann")
-_USES_BEST_MEAN: bool = slot("uses_best_mean")
-_SAMPLES: bool = slot("samples")
-_COSTLY_SCORE: bool = slot("costly_score")
-_ONE_PASS: bool = slot("one_pass")
-USES_PROBABILITY: bool = slot("uses_probability")
-# Each leading arm adds this and its place to one sum, which then holds both the count and the place.
-_LEADER = 2**32
+_exploration, _merit = slot("exploration", Policy.exploration), slot("merit", Policy.merit)
+_set_probabilities = slot("set_probabilities", Policy.set_probabilities)
+_SETS_PROBABILITIES = slot("sets_probabilities", False)
+USES_PROBABILITY = slot("uses_probability", False)
+# A position in the stream of a lane that no choice or reward reaches.
+_RECOMMENDATION = np.uint64(2**62)
 
 
-class NaNError(ValueError):
-    pass
+def choose(state: Floats, available: Available, chosen: Integers) -> None:
+    """Put each lane's next arm into `chosen`. One uniform draw decides both whether to explore and which arm."""
+    keys, count = local_array(LANES, np.uint64), count_of(state, available)
+    best_means, exploration = local_array(LANES, np.float64), local_array(LANES, np.float64)
+    _prepare(state, available, header_of(state).choices, keys, best_means, exploration)
 
+    if HAS_TREE and count == header_of(state).n_arms and tree_can_pick(state):
+        chosen[0] = pick_from_tree(state, _rest_of_draw(keys[0], exploration[0]))
+    else:
+        _scan(state, available, keys, best_means, exploration, chosen)
 
-def choose(state: Any, available: Any, chosen: Any) -> None:
-    """Put each lane's next arm into `chosen`."""
-    run, policy = local_copy(header_of(state)), local_copy(parameters_of(state))
-    count = _count(run, available)
-    keys = local_array(LANES, np.uint64)
-    best, total = local_array(LANES, np.float64), local_array(LANES, np.float64)
-    places = local_array(LANES, np.int64)
-    _draw_keys(state, run.choices, keys)
-    _score_arms(state, available, keys, best)
-
-    exploration = _chance_to_explore(policy, run)
-    if _BOLTZMANN or USES_PROBABILITY or not _find_only_leader(state, available, best, places):
-        _weigh(state, available, best, total)
-        for lane in range(LANES):
-            # What is left of the uniform draw, after the share that explores, is uniform again.
-            best[lane] = (to_uniform(keys[lane]) - exploration) / (1.0 - exploration) * total[lane]
-        _find_by_weight(state, available, best, places)
-        if USES_PROBABILITY:
-            _normalise(state, available, total, exploration)
-
-    places_per_chance = count / exploration
     for lane in range(LANES):
         uniform = to_uniform(keys[lane])
-        place = int(uniform * places_per_chance) if uniform <= exploration else places[lane]
-        chosen[lane] = _arm_at(available, min(place, count - 1))
+        position = uniform * (count / exploration[lane])
+        explored = number_at(available, int(position if position < count - 1 else count - 1))
+        exploited = chosen[lane]
+        chosen[lane] = explored if uniform <= exploration[lane] else exploited
     header_of(state).choices += np.uint64(1)
 
 
-def assess(state: Any, draw_number: int) -> None:
+def assess(state: Floats, available: Available, draw_number: int) -> None:
     """Work out every arm's `score` and `probability` without choosing."""
-    run, policy = local_copy(header_of(state)), local_copy(parameters_of(state))
-    keys = local_array(LANES, np.uint64)
-    best, total = local_array(LANES, np.float64), local_array(LANES, np.float64)
-    _draw_keys(state, run.choices + np.uint64(draw_number), keys)
-    _score_arms(state, None, keys, best)
-    _weigh(state, None, best, total)
-    _normalise(state, None, total, _chance_to_explore(policy, run))
+    keys, best_means = local_array(LANES, np.uint64), local_array(LANES, np.float64)
+    exploration, totals = local_array(LANES, np.float64), local_array(LANES, np.float64)
+    _prepare(state, available, header_of(state).choices + np.uint64(draw_number), keys, best_means, exploration)
+    _find_weights(state, available, keys, best_means, totals)
+    normalise(state, available, totals, exploration)
 
 
-def _draw_keys(state: Any, choice: Any, keys: Any) -> None:
-    """Each lane's key for its choice of this number."""
+def recommend(state: Floats, available: Available, lane: int) -> int:
+    """The arm of the highest merit. Ties are broken at random, but in the same way all through a run."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    key = draw(key_of(state, lane), _RECOMMENDATION)
+    leader, best, best_lot = number_at(available, 0), -math.inf, np.uint64(0)
+    for position in range(count_of(state, available)):
+        number = number_at(available, position)
+        merit = as_float(_merit(policy_of(parameters, state), arm_of(state, number, lane), run_of(header, state, lane)))
+        lot = draw(key, np.uint64(number))
+        if merit > best or (merit == best and lot > best_lot):
+            leader, best, best_lot = number, merit, lot
+    return leader
+
+
+def _prepare(
+    state: Floats, available: Available, choice: np.uint64, keys: Keys, best_means: Floats, exploration: Floats
+) -> None:
+    """Each lane's key for its choice of this number, its scores, and its chance to explore."""
     for lane in range(LANES):
+        # Choices take the even positions of a lane's random stream, and rewards the odd ones.
         keys[lane] = draw(key_of(state, lane), np.uint64(2) * choice)
-
-
-def _chance_to_explore(policy: Any, run: Any) -> float:
-    """Within [0, 1], since schedules such as c / t start above 1."""
-    chance = float(_exploration(policy, run))
-    if math.isnan(chance):
-        raise NaNError("the policy's exploration is NaN; does it divide by run.pulls, which starts at 0?")
-    return min(max(chance, 0.0), 1.0)
-
-
-def _count(run: Any, available: Any) -> int:
-    return int(run.n_arms) if available is None else len(available)
-
-
-def _arm_at(available: Any, place: int) -> int:
-    return place if available is None else int(available[place])
-
-
-def _tie_level(best: float) -> float:
-    """The lowest score that only rounding parts from the best."""
-    return best * (1 - ROUNDING if best > 0 else 1 + ROUNDING)
-
-
-def _score_arms(state: Any, available: Any, keys: Any, best: Any) -> None:
-    """Store every arm's score, and find the highest."""
-    run, policy = local_copy(header_of(state)), local_copy(parameters_of(state))
-    count = _count(run, available)
-    best_means = local_array(LANES, np.float64)
-    for lane in range(LANES):
-        best_means[lane] = best[lane] = -math.inf
-    if _USES_BEST_MEAN:
-        for place in range(count):
-            for lane in range(LANES):
-                arm = arm_of(state, _arm_at(available, place), lane)
-                mean = arm.mean if arm.pulls > 0 else -math.inf
-                best_means[lane] = mean if mean > best_means[lane] else best_means[lane]
-
+    score_arms(state, available, keys, best_means)
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
     failed = False
-    # For one lane, a costly score takes several arms at once, even if some of them do not exist.
-    abreast = ARMS_ABREAST if LANES == 1 and _COSTLY_SCORE and available is None else 1
-    for row in range((count + abreast - 1) // abreast):
-        for cell in range(LANES * abreast):
-            place, lane = (row * abreast + cell, 0) if LANES == 1 else (row, cell)
-            number = _arm_at(available, place)
-            score = _score_one(state, policy, run, number, lane, keys[lane], best_means[lane], True)
-            failed |= math.isnan(score) & (place < count)
-            if _ONE_PASS:
-                best[lane] = score if score > best[lane] else best[lane]
+    for lane in range(LANES):
+        run = run_of(header, state, lane)
+        run.key = draw(keys[lane], EXPLORATION)
+        chance = as_float(_exploration(policy_of(parameters, state), run))
+        failed |= math.isnan(chance)
+        # Schedules such as c / t start above 1.
+        exploration[lane] = 1.0 if chance > 1 else chance if chance > 0 else 0.0
     if failed:
-        _score_again(state, available, keys, best_means)
-    if not _ONE_PASS:
-        for place in range(count):
-            for lane in range(LANES):
-                score = arm_of(state, _arm_at(available, place), lane).score
-                best[lane] = score if score > best[lane] else best[lane]
+        raise RuleError("the policy's exploration is NaN; does it divide by run.pulls, which starts at 0?")
 
 
-def _find_only_leader(state: Any, available: Any, best: Any, places: Any) -> bool:
-    """The common case, done quickly: find the place of the best score, unless some lane has a tie."""
-    level = local_array(LANES, np.float64)
-    for lane in range(LANES):
-        level[lane], places[lane] = _tie_level(best[lane]), -_LEADER
-    count = _count(header_of(state), available)
-    if LANES == 1 and count <= 16:
-        return _find_only_leader_by_branching(state, available, level[0], places)
-    for place in range(count):
+def _rest_of_draw(key: np.uint64, exploration: float) -> float:
+    """What is left of the uniform draw, after the share that explores, is uniform again."""
+    return float((to_uniform(key) - exploration) / (1.0 - exploration))
+
+
+def _scan(
+    state: Floats, available: Available, keys: Keys, best_means: Floats, exploration: Floats, chosen: Integers
+) -> None:
+    if BOLTZMANN or _SETS_PROBABILITIES or USES_PROBABILITY or not find_only_leaders(state, available, chosen):
+        totals, targets = local_array(LANES, np.float64), local_array(LANES, np.float64)
+        _find_weights(state, available, keys, best_means, totals)
         for lane in range(LANES):
-            leads = arm_of(state, _arm_at(available, place), lane).score >= level[lane]
-            places[lane] += _LEADER + place if leads else 0
-    ties = 0
+            targets[lane] = _rest_of_draw(keys[lane], exploration[lane]) * totals[lane]
+        find_by_weight(state, available, targets, chosen)
+        if USES_PROBABILITY:
+            normalise(state, available, totals, exploration)
     for lane in range(LANES):
-        ties += not 0 <= places[lane] < count
-    return ties == 0
+        chosen[lane] = number_at(available, chosen[lane])
 
 
-def _find_only_leader_by_branching(state: Any, available: Any, level: float, places: Any) -> bool:
-    """For one lane and few arms. The processor predicts branches, and starts on the pull before the scores are in."""
-    leader = 0
-    while arm_of(state, _arm_at(available, leader), 0).score < level:
-        leader += 1
-    places[0], rival, count = leader, leader + 1, _count(header_of(state), available)
-    while rival < count and arm_of(state, _arm_at(available, rival), 0).score < level:
-        rival += 1
-    return rival == count
-
-
-def _score_one(
-    state: Any, policy: Any, run: Any, number: int, lane: int, key: Any, best_mean: float, single_try: bool
-) -> float:
-    """The score, or NaN if a sampler was given a single try and rejected it."""
-    run.key, run.best_mean = draw(key, np.uint64(number + 2)), best_mean
-    run.single_try, run.rejected = single_try, False
-    arm = arm_of(state, number, lane)
-    score = _score(policy, arm, run)
-    arm.score = math.nan if run.rejected else score
-    return float(arm.score)
-
-
-def _score_again(state: Any, available: Any, keys: Any, best_means: Any) -> None:
-    if _SAMPLES:
-        run, policy = local_copy(header_of(state)), local_copy(parameters_of(state))
-        failed = False
-        for place in range(_count(run, available)):
-            number = _arm_at(available, place)
-            for lane in range(LANES):
-                if math.isnan(arm_of(state, number, lane).score):
-                    score = _score_one(state, policy, run, number, lane, keys[lane], best_means[lane], False)
-                    failed |= math.isnan(score)
-        if not failed:
-            return
-    raise NaNError("the policy's score is NaN; does it divide by the pulls of an arm that has none?")
-
-
-def _weigh(state: Any, available: Any, best: Any, total: Any) -> None:
-    """Store each arm's weight in its `probability`. Measured from the best score, none can overflow."""
-    coldness = 1 / parameters_of(state).temperature
-    for lane in range(LANES):
-        total[lane] = 0.0
-    for place in range(_count(header_of(state), available)):
-        for lane in range(LANES):
-            arm = arm_of(state, _arm_at(available, place), lane)
-            if _BOLTZMANN:
-                weight = _exp((arm.score - best[lane]) * coldness) if arm.score < best[lane] else 1.0
-            else:
-                weight = 1.0 if arm.score >= _tie_level(best[lane]) else 0.0
-            arm.probability = weight
-            if LANES > 1 or not _BOLTZMANN:
-                total[lane] += weight
-    if LANES == 1 and _BOLTZMANN:
-        # Apart, because a running sum would stop the exponentials from taking several arms at once.
-        for place in range(_count(header_of(state), available)):
-            total[0] += arm_of(state, _arm_at(available, place), 0).probability
-
-
-def _find_by_weight(state: Any, available: Any, target: Any, places: Any) -> None:
-    """Find the first place at which the weights add up to the target."""
-    so_far = local_array(LANES, np.float64)
-    for lane in range(LANES):
-        so_far[lane], places[lane] = 0.0, 0
-    for place in range(_count(header_of(state), available) - 1):
-        for lane in range(LANES):
-            so_far[lane] += arm_of(state, _arm_at(available, place), lane).probability
-            places[lane] += so_far[lane] < target[lane]
-
-
-def _normalise(state: Any, available: Any, total: Any, exploration: float) -> None:
-    count = _count(header_of(state), available)
-    if available is not None:
-        place = 0
-        for number in range(int(header_of(state).n_arms)):
-            if place < count and available[place] == number:
-                place += 1
-            else:
-                for lane in range(LANES):
-                    arm_of(state, number, lane).probability = 0.0
-    for lane in range(LANES):
-        total[lane] = (1 - exploration) / total[lane]
-    for place in range(count):
-        for lane in range(LANES):
-            arm = arm_of(state, _arm_at(available, place), lane)
-            arm.probability = arm.probability * total[lane] + exploration / count
+def _find_weights(state: Floats, available: Available, keys: Keys, best_means: Floats, totals: Floats) -> None:
+    """Leave each available arm's weight in its `probability`."""
+    if not _SETS_PROBABILITIES:
+        best = local_array(LANES, np.float64)
+        find_best_scores(state, available, best)
+        weigh(state, available, best, totals)
+        return
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    run, arms = run_of(header, state, 0), arms_of(state, available, 0)
+    run.key = draw(keys[0], SET_PROBABILITIES)
+    show_best_mean(run, best_means[0])
+    for arm in arms:
+        arm.probability = 0.0
+    _set_probabilities(policy_of(parameters, state), arms, run)
+    total = 0.0
+    for arm in arms:
+        total += arm.probability if arm.probability >= 0 else math.nan
+    if not 0 < total < math.inf:
+        raise RuleError("set_probabilities must leave finite numbers of 0 or more, and at least one above 0")
+    totals[0] = total

@@ -1,123 +1,137 @@
-"""What the engine reads off a policy, and the mistakes in it that would otherwise go unnoticed."""
+"""What the engine reads off a rule, and the mistakes in it that would otherwise go unnoticed."""
 
-import math
-import numbers
-import re
-from pathlib import Path
-
-import numba
 import numpy as np
 
-from bandit_agents.engine import compiler
-from bandit_agents.engine.memory import fused_multiply_add
-from bandit_agents.engine.state import ARM_FIELDS
+from bandit_agents.engine import errors, stack, views
+from bandit_agents.engine.linking import Linker
+from bandit_agents.engine.parameters import Parameters
+from bandit_agents.engine.state import Header
 from bandit_agents.policies import maths
-from bandit_agents.policies.base import MAX_WINDOW, RULE_METHODS, BoltzmannPolicy, Policy
-from bandit_agents.storage.identity import digest
+from bandit_agents.policies.base import MAX_WINDOW, BoltzmannPolicy, Policy
+from bandit_agents.policies.fields import Floats, Run
+from bandit_agents.policies.rule import Fields, Rule
+from bandit_agents.stopping.base import StoppingRule
 from bandit_gym import checks
 from bandit_gym.random.elementary import multiply_add, polynomial
 
-_FUSED = {multiply_add: fused_multiply_add}
+# Functions that compiled code replaces.
+COMPILED_AS = views.COMPILED_AS | stack.COMPILED_AS
+_IN_A_RULE = COMPILED_AS | {multiply_add: stack.fused_multiply_add}
+
+LEARNING = ("mean_step", "learn", "learn_every_arm", "forget")
+_CHOOSING = ("score", "survey", "set_probabilities", "exploration", "clock", "merit")
+_RETURNING = ("mean_step", "score", "exploration", "clock", "merit", "decide")
+_SETTING = ("learn", "learn_every_arm", "forget", "survey", "set_probabilities", "decide")
 _SAMPLERS_FIELDS = {"key", "rejected"}
-_ADVICE = "A rule can use numbers, math, and plain functions; see docs/writing-a-policy.md"
+_TAKEN = ("chosen", "pulls", "score", "probability", "is_retired", "latest_probability", "earlier_probability")
 
 
 class Definition:
-    """A policy's methods, numbers and fields, as they are at this moment."""
+    """A rule's methods, parameters and fields as they are at this moment, for a run like this one."""
 
-    def __init__(self, policy: Policy) -> None:
-        if not isinstance(policy, Policy):
-            raise ValueError(f"policy must be a Policy such as EpsilonGreedy(0.1), got {checks.shown(policy)}")
-        self._policy, self.name = policy, type(policy).__name__
-        if not self._overrides("score"):
-            raise ValueError(f"{self.name} must define score(self, arm, run)")
-        self._methods = {name: compiler.link(getattr(type(policy), name), _FUSED) for name in RULE_METHODS}
-        mentioned = frozenset().union(*(method.names for method in self._methods.values()))
-        self.numbers = self._read_numbers(mentioned)
-        self.start = self._read_start()
-        self.fields = tuple(dict.fromkeys((*ARM_FIELDS, *self.start)))
-        self.samples = "key" in self._methods["score"].assigned
-        self.costly_score = polynomial.__name__ in self._methods["score"].names
-        forgets = self._overrides("forget")
-        self.window = checks.check_integer("window", getattr(policy, "window", None), 1, MAX_WINDOW) if forgets else 0
-        self._check_assignments()
+    def __init__(self, rule: Rule, run: Run) -> None:
+        rule.check(run)
+        self.rule, self.name, kind = rule, type(rule).__name__, type(rule)
+        self._base = Policy if isinstance(rule, Policy) else StoppingRule
+        needed = ("score", "set_probabilities") if self._base is Policy else ("decide",)
+        if not any(map(self.overrides, needed)):
+            raise ValueError(f"{self.name} must define {' or '.join(needed)}")
+        linker = Linker(_IN_A_RULE, kind)
+        names = (*LEARNING, *(_CHOOSING if self._base is Policy else needed))
+        self.methods = methods = {name: linker.link(getattr(kind, name)) for name in names}
+        self.exp = linker.link(maths.exp)
+        mentioned = self._mentioned_by(*methods)
+        self.parameters = Parameters(rule, mentioned)
+        self.arm_fields, self.arm_arrays = self._split(rule.arm_fields(run), _TAKEN)
+        self.run_fields, self.run_arrays = self._split(rule.run_fields(run), (*vars(Run), *vars(Header)))
+        self._check_methods()
 
-        flags = {
-            "boltzmann": isinstance(policy, BoltzmannPolicy),
+        own = {*self.arm_fields, *self.arm_arrays}
+        self.uses_pending = bool({"pending", "assumed_mean"} & mentioned) and "pending" not in own
+        self.uses_value = "value" in mentioned - own
+        self.uses_context = "context" in mentioned - own
+        self.uses_probability = "probability" in self._mentioned_by(*LEARNING)
+        self.sets_probabilities = self.overrides("set_probabilities")
+        self.boltzmann = isinstance(rule, BoltzmannPolicy) and not self.sets_probabilities
+        self.temperature = checks.check_positive("temperature", rule.temperature) if self.boltzmann else 1.0  # type: ignore[attr-defined]
+        self.window = 0
+        if self.overrides("forget"):
+            self.window = checks.check_integer("window", getattr(rule, "window", None), 1, MAX_WINDOW)
+        self.samples = any("key" in methods[name].assigned for name in _CHOOSING if name in methods)
+        self.has_clock = self._has_clock()
+        self.needs_one_lane = bool(
+            self.arm_arrays
+            or self.run_arrays
+            or self.uses_context
+            or self.sets_probabilities
+            or self.overrides("memory")
+        )
+        self.costly_score = "score" in methods and polynomial.__name__ in methods["score"].globals
+        self.built_in = all(method.built_in for method in methods.values())
+        self.may_raise = any(method.may_raise for method in methods.values())
+        self.remembers_choices = self.uses_pending or self.sets_probabilities or "chosen" in mentioned
+
+        choosing = self._mentioned_by("score", "survey", "set_probabilities")
+        self.flags = {
+            "boltzmann": self.boltzmann,
             "samples": self.samples,
-            "costly_score": self.costly_score,
-            "uses_best_mean": "best_mean" in mentioned,
-            "uses_probability": "probability" in mentioned,
-            "learns_every_arm": self._overrides("learn_every_arm"),
-            "forgets": forgets,
-        }
-        self.slots = {**self._methods, **flags, "exp": compiler.link(maths.exp, _FUSED)}
-        methods = [method.fingerprint for method in self._methods.values()]
-        # The first changes with the compiled code, and the second with anything that changes the play.
-        self.code = digest(methods, flags, self.fields, list(self.numbers))
-        self.identity = digest(self.code, self.numbers, self.start, self.window)
-
-    def check_returns(self) -> None:
-        """After compiling: a branch that ends without `return` would fail in mid-run, naming nothing."""
-        for name in "score", "exploration", "mean_step":
-            for signature in self._methods[name].value.nopython_signatures:
-                if isinstance(signature.return_type, numba.types.Optional):
-                    raise ValueError(f"{self.name}.{name} must return a number from every branch")
-
-    def explain(self, error: Exception) -> ValueError:
-        """Numba's long report as its first cause, and the line of the user's own code."""
-        if isinstance(error, KeyError):
-            cause = (
-                f"{error} is not a number of the policy, a field of the run, or one of the arm's fields "
-                f"({', '.join(name for name in self.fields if name != 'score')})"
-            )
-        else:
-            text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-            cause = next(line for line in text.splitlines() if line.strip() and "Failed in nopython" not in line)
-            cause = re.sub(r"Record\(.*\)", "…)", cause).rstrip(":. ")
-            places = re.findall(r'File "(.+?)", line (\d+)', text)
-            own = [
-                f" at {path}, line {line}"
-                for path, line in places
-                if not {"numba", "bandit_agents"} & {*Path(path).parts}
-            ]
-            cause += own[0] if own else ""
-        return ValueError(f"{self.name} cannot be compiled: {cause}. {_ADVICE}")
-
-    def _overrides(self, method: str) -> bool:
-        return getattr(type(self._policy), method) is not getattr(Policy, method)
-
-    def _read_numbers(self, mentioned: frozenset[str]) -> dict[str, float]:
-        """What a compiled rule finds on `self`: the numbers that it mentions, with None as 0."""
-        policy = self._policy
-        found = {name: getattr(policy, name) for name in sorted(mentioned) if hasattr(policy, name)}
-        unset = [name for name, value in found.items() if value is None]
-        if unset and any(method.tests_none for method in self._methods.values()):
-            raise ValueError(f"{self.name} tests `is None`, but a rule reads None as 0: write `if self.{unset[0]}`")
-        found_numbers = {name: float(value or 0) for name, value in found.items() if value is None or _is_number(value)}
-        if isinstance(policy, BoltzmannPolicy):
-            found_numbers["temperature"] = checks.check_positive("temperature", policy.temperature)
-        return {"temperature": 0.0} | found_numbers
-
-    def _read_start(self) -> dict[str, float]:
-        start = self._policy.start()
-        if not isinstance(start, dict):
-            raise ValueError(f"{self.name}.start must return a dict of fields, got {checks.shown(start)}")
-        if taken := [name for name in start if name in ARM_FIELDS and name != "mean"]:
-            raise ValueError(f"{self.name}.start names {taken[0]!r}, which every arm has already; choose another name")
-        return {
-            name: checks.check_number(f"start()[{name!r}]", value, -math.inf, math.inf) for name, value in start.items()
+            "has_clock": self.has_clock,
+            "surveys": self.overrides("survey"),
+            "sets_probabilities": self.sets_probabilities,
+            "uses_best_mean": "best_mean" in choosing,
+            "uses_assumed_mean": "assumed_mean" in choosing,
+            "uses_pending": self.uses_pending,
+            "uses_probability": self.uses_probability,
+            "rescores_a_choice": self.has_clock and bool({"pending", "chosen"} & choosing),
+            "learns_every_arm": self.overrides("learn_every_arm"),
+            "forgets": bool(self.window),
         }
 
-    def _check_assignments(self) -> None:
-        for name, method in self._methods.items():
-            learns = name in ("learn", "learn_every_arm", "forget")
-            if forbidden := sorted(method.assigned - _SAMPLERS_FIELDS - ({"mean", *self.start} if learns else set())):
-                raise ValueError(
-                    f"{self.name}.{name} sets {forbidden[0]!r}, but only the learning methods may set anything: "
-                    "an arm's mean, and the arm's fields that start() names"
-                )
+    @property
+    def order_free(self) -> bool:
+        """Whether rewards can be learned many at once, and taken back."""
+        learning = [name for name in LEARNING if self.overrides(name)]
+        return not learning or (self.rule.order_free and self._still_holds("order_free", *learning))
 
+    def overrides(self, method: str) -> bool:
+        return getattr(type(self.rule), method, None) is not getattr(self._base, method, None)
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | np.bool_) or (isinstance(value, np.ndarray) and value.ndim == 0)
+    def _still_holds(self, declaration: str, *methods: str) -> bool:
+        """A declaration does not cover the methods that a subclass has written anew."""
+        owners = type(self.rule).__mro__
+        declarer = next(place for place, owner in enumerate(owners) if declaration in vars(owner))
+        return not any(method in vars(owner) for owner in owners[:declarer] for method in methods)
+
+    def _has_clock(self) -> bool:
+        if not (self.overrides("clock") and self._still_holds("clock", "score")):
+            return False
+        moving = {"best_mean", "assumed_mean", "context"} & self._mentioned_by("score")
+        whole_run = any(map(self.overrides, ("survey", "set_probabilities", "learn_every_arm", "forget")))
+        return not (moving or whole_run or "key" in self.methods["score"].assigned)
+
+    def _mentioned_by(self, *methods: str) -> frozenset[str]:
+        return frozenset().union(*(self.methods[name].attributes for name in methods if name in self.methods))
+
+    def _split(self, fields: Fields, taken: tuple[str, ...]) -> tuple[dict[str, float], dict[str, Floats]]:
+        """The numbers, and the arrays."""
+        numbers, arrays = {}, {}
+        for name, value in fields.items():
+            if name in taken:
+                raise ValueError(f"{self.name} names {name!r} as a field, which exists already; choose another name")
+            if checks.is_list(value):
+                arrays[name] = np.array(value, np.float64)
+            else:
+                numbers[name] = checks.check_number(f"{self.name}'s field {name!r}", value, -np.inf, np.inf)
+        return numbers, arrays
+
+    def _check_methods(self) -> None:
+        own = {*self.arm_fields, *self.arm_arrays, *self.run_fields, *self.run_arrays}
+        for name, method in self.methods.items():
+            if name in _RETURNING:
+                errors.check_returns(self.name, getattr(type(self.rule), name))
+            kept = {"mean"} if name in LEARNING else {"probability"} if name == "set_probabilities" else set()
+            if forbidden := sorted(method.assigned - _SAMPLERS_FIELDS - (own | kept if name in _SETTING else set())):
+                allowed = ", ".join(sorted(own | kept)) if name in _SETTING else ""
+                raise ValueError(f"{self.name}.{name} sets {forbidden[0]!r}, but it may set {allowed or 'nothing'}")
+            if name == "clock" and "key" in method.assigned:
+                raise ValueError(f"{self.name}.clock must not draw random numbers")

@@ -1,44 +1,153 @@
-"""Showing each lane's policy one reward."""
-
-from typing import Any
+"""What changes a lane's state: a choice that awaits its reward, and the reward."""
 
 import numpy as np
 
-from bandit_agents.engine.memory import local_copy
-from bandit_agents.engine.state import LANES, arm_of, header_of, key_of, parameters_of, slot
+from bandit_agents.engine.linking import slot
+from bandit_agents.engine.scoring import HAS_CLOCK, rescore
+from bandit_agents.engine.stack import Floats, Integers, as_float, local_array, local_copy
+from bandit_agents.engine.state import (
+    HEADER_LENGTH,
+    LANES,
+    PARAMETERS_LENGTH,
+    Available,
+    Header,
+    StoredArm,
+    arm_of,
+    arms_of,
+    header_of,
+    key_of,
+    policy_of,
+    return_arms,
+    run_of,
+    take_arms,
+    taken_arm,
+)
+from bandit_agents.policies.base import Policy
+from bandit_agents.stopping.base import StoppingRule
 from bandit_gym.random.streams import draw
 
-_mean_step = slot("mean_step")
-_learn = slot("learn")
-_learn_every_arm = slot("learn_every_arm")
-_forget = slot("forget")
-_LEARNS_EVERY_ARM: bool = slot("learns_every_arm")
-_FORGETS: bool = slot("forgets")
+_mean_step, _learn = slot("mean_step", Policy.mean_step), slot("learn", Policy.learn)
+_learn_every_arm, _forget = slot("learn_every_arm", Policy.learn_every_arm), slot("forget", Policy.forget)
+_decide = slot("decide", StoppingRule.decide)
+_LEARNS_EVERY_ARM, _FORGETS = slot("learns_every_arm", False), slot("forgets", False)
+_USES_PENDING, _RESCORES_A_CHOICE = slot("uses_pending", False), slot("rescores_a_choice", False)
+_TAKEN_LENGTH = slot("arm_stride", 1)
+# Pending pulls are halved each time that the rewards seen have grown by this share. A batch is over before that
+# matters, a delay that is short beside the run hardly feels it, and a pull that never reports is soon forgotten.
+_FADE = 1 / 32
 
 
-def learn(state: Any, pulled: Any, rewards: Any) -> None:
-    header_of(state).pulls += 1
-    run, policy = local_copy(header_of(state)), local_copy(parameters_of(state))
-    # Choices take the even positions of a lane's random stream, and rewards the odd ones.
-    position = np.uint64(2 * run.pulls - 1)
+def await_reward(state: Floats, chosen: Integers, count: float) -> None:
+    """Note a choice whose reward will not come before the next one. A count of -1 takes it back."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    taken, failed = local_array(_TAKEN_LENGTH, np.float64), False
+    _add_to_pending(state, chosen[0], count)
+    take_arms(state, chosen, taken)
     for lane in range(LANES):
-        run.key = draw(key_of(state, lane), position)
-        arm = arm_of(state, pulled[lane], lane)
-        arm.pulls += 1
-        arm.mean += (rewards[lane] - arm.mean) * _mean_step(policy, arm, run)
-        _learn(policy, arm, run, rewards[lane])
+        arm = taken_arm(state, chosen, taken, lane)
+        arm.chosen += count
+        if _USES_PENDING:
+            arm.pending = _at_least(arm.pending + count, 0.0)
+        if _RESCORES_A_CHOICE:
+            failed |= rescore(state, policy_of(parameters, state), arm, run_of(header, state, lane))
+    return_arms(state, chosen, taken)
+    header_of(state).scores_are_stale |= failed
+
+
+def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Floats, count: float) -> None:
+    """Show each lane `count` equal rewards. A pull that was not awaited counts as chosen now."""
+    header_of(state).pulls += count
+    _add_to_pending(state, pulled[0], -count)
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    policy, position = policy_of(parameters, state), np.uint64(2 * header_of(state).pulls - 1)
+    taken, failed = local_array(_TAKEN_LENGTH, np.float64), False
+    take_arms(state, pulled, taken)
+    for lane in range(LANES):
+        arm, run = taken_arm(state, pulled, taken, lane), run_of(header, state, lane)
+        run.key, run.probability = draw(key_of(state, lane), position), probabilities[lane]
+        _show_reward(policy, arm, run, rewards[lane], count)
+        arm.chosen = _at_least(arm.chosen, arm.pulls)
+        if _USES_PENDING:
+            arm.pending = _at_least(arm.pending - count, 0.0)
+        if HAS_CLOCK:
+            failed |= rescore(state, policy, arm, run)
+    return_arms(state, pulled, taken)
+    header_of(state).scores_are_stale |= failed
 
     if _LEARNS_EVERY_ARM:
-        for number in range(int(run.n_arms)):
+        for number in range(header_of(state).all_arms):
             for lane in range(LANES):
+                run = run_of(header, state, lane)
                 run.key = draw(draw(key_of(state, lane), position), np.uint64(number + 3))
+                run.probability = probabilities[lane]
                 _learn_every_arm(policy, arm_of(state, number, lane), run, rewards[lane], pulled[lane] == number)
-
     if _FORGETS:
-        oldest = len(state) - 2 * LANES * (run.window - run.oldest)
-        for lane in range(LANES):
-            if run.pulls > run.window:
-                run.key = draw(draw(key_of(state, lane), position), np.uint64(0))
-                _forget(policy, arm_of(state, int(state[oldest + lane]), lane), run, state[oldest + LANES + lane])
-            state[oldest + lane], state[oldest + LANES + lane] = pulled[lane], rewards[lane]
-        header_of(state).oldest = run.oldest + 1 if run.oldest + 1 < run.window else 0
+        _slide_window(state, header, policy, position, pulled, rewards)
+    if _USES_PENDING:
+        _fade_pending(state)
+
+
+def amend(state: Floats, number: int, old_reward: float, new_reward: float) -> None:
+    """For one lane, and a rule that is order-free. The new reward comes first, so that the arm never has no pulls."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    policy, arm, run = policy_of(parameters, state), arm_of(state, number, 0), run_of(header, state, 0)
+    for reward, count in (new_reward, 1.0), (old_reward, -1.0):
+        run.pulls += count
+        _show_reward(policy, arm, run, reward, count)
+    if HAS_CLOCK:
+        header_of(state).scores_are_stale |= rescore(state, policy, arm, run)
+
+
+def decide(state: Floats, available: Available) -> int:
+    """For one lane of a stopping rule: the winner, or -1."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    run = run_of(header, state, 0)
+    run.key = draw(key_of(state, 0), np.uint64(2 * run.pulls))
+    winner = int(_decide(policy_of(parameters, state), arms_of(state, available, 0), run))  # type: ignore[arg-type]
+    if not -1 <= winner < run.all_arms:
+        raise ValueError("decide must return an arm's number, or -1")
+    return winner
+
+
+def _show_reward(policy: Policy, arm: StoredArm, run: Header, reward: float, count: float) -> None:
+    run.count = count
+    arm.pulls += count
+    arm.mean += (reward - arm.mean) * as_float(_mean_step(policy, arm, run)) * count
+    _learn(policy, arm, run, reward)
+
+
+def _at_least(value: float, floor: float) -> float:
+    return value if value > floor else floor
+
+
+def _add_to_pending(state: Floats, number: int, count: float) -> None:
+    """Lanes are played in whole batches, so at a choice they all have as many pending pulls as the first."""
+    if _USES_PENDING:
+        header_of(state).pending += _at_least(count, -arm_of(state, number, 0).pending)
+
+
+def _fade_pending(state: Floats) -> None:
+    header = header_of(state)
+    if header.pulls >= header.next_fade:
+        header.next_fade = header.pulls * (1 + _FADE)
+        if header.pending > 0:
+            header.pending, header.scores_are_stale = 0.0, True
+            for number in range(header.all_arms):
+                for lane in range(LANES):
+                    arm = arm_of(state, number, lane)
+                    arm.pending = float(int(arm.pending / 2))
+                header.pending += arm_of(state, number, 0).pending
+
+
+def _slide_window(
+    state: Floats, header: Floats, policy: Policy, position: np.uint64, pulled: Integers, rewards: Floats
+) -> None:
+    shared = header_of(state)
+    oldest = shared.window_start + 2 * LANES * shared.oldest
+    for lane in range(LANES):
+        run = run_of(header, state, lane)
+        if run.pulls > run.window:
+            run.key = draw(draw(key_of(state, lane), position), np.uint64(0))
+            _forget(policy, arm_of(state, int(state[oldest + lane]), lane), run, state[oldest + LANES + lane])
+        state[oldest + lane], state[oldest + LANES + lane] = pulled[lane], rewards[lane]
+    shared.oldest = shared.oldest + 1 if shared.oldest + 1 < shared.window else 0

@@ -1,137 +1,196 @@
-"""Compiles a plain function, with all that it calls, and never serves stale code.
+"""Links a plain function with all that it calls, so that it can be compiled, and never serves stale code.
 
-Numba's own cache watches one file, and freezes globals at the first call. Here compiled code is filed
-under a fingerprint of the live functions and constants that went into it, so any edit makes a new entry.
+Numba freezes globals at the first call. Here compiled code is filed under a fingerprint of the live functions and
+constants that went into it, so any edit makes a new entry.
 """
 
-import contextlib
+import inspect
 import pickle
 import random
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from types import CellType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 
-from bandit_agents.storage.identity import Reading, digest, read_code
+from bandit_agents.engine import bytecode, numba_internals
+from bandit_agents.engine.bytecode import digest
+from bandit_agents.engine.numba_internals import Untyped
+
+Value = TypeVar("Value")
+_OUR_PACKAGES = ("bandit_agents", "bandit_gym")
+
+_dispatchers: dict[str, Untyped] = {}
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A global of a kernel that gets its value when the kernel is compiled."""
+    """A global of the engine that gets its value when a kernel is linked."""
 
     name: str
 
 
+def slot(name: str, like: Value) -> Value:
+    """A Slot, which type checkers take for a value like this one."""
+    return cast(Value, Slot(name))
+
+
 class Linked(NamedTuple):
-    """A value in the form that compiled code can use."""
+    """A value in the form that compiled code can use. The other fields cover all that it calls too."""
 
-    value: Any
+    make: Callable[[], Untyped]  # put off, since a kernel from the cache needs none of its parts
     fingerprint: str
-    # As in a Reading, but of all that it calls too.
-    names: frozenset[str] = frozenset()
+    attributes: frozenset[str] = frozenset()
     assigned: frozenset[str] = frozenset()
-    tests_none: bool = False
+    globals: frozenset[str] = frozenset()
+    may_raise: bool = False  # in a user's own code
+    built_in: bool = True
 
 
-_dispatchers: dict[str, Any] = {}
-
-
-def link(function: Callable[..., Any], slots: Mapping[Any, Any], **options: Any) -> Linked:
-    """The function as a Numba dispatcher. Nothing is compiled until it is called.
-
-    `slots` maps the name of each Slot to its value, and may map a function to its replacement.
+@dataclass
+class Linker:
+    """Args:
+    slots: The value of each Slot by its name, and the replacements of functions.
+    owner: The class of the rule, whose methods the code may call.
+    methods: Other functions that the code may call as methods.
+    vectors_in_a_loop: How many vector instructions one turn of a loop over lanes should take. 0 leaves it to LLVM.
     """
-    assert isinstance(function, FunctionType)
-    reading = read_code(function.__code__)
-    names = sorted(reading.names)
-    scope = function.__globals__
-    used = {name: _link_value(scope[name], names, slots) for name in names if name in scope}
-    cells = [_link_value(cell.cell_contents, names, slots) for cell in function.__closure__ or ()]
-    parts = [*used.values(), *cells]
-    inputs = [part.fingerprint for part in parts]
-    fingerprint = digest(reading.fingerprint, inputs, function.__defaults__, options, numba.config.BOUNDSCHECK)
-    if fingerprint not in _dispatchers:
-        copy = FunctionType(
-            function.__code__,
-            {"__name__": function.__module__} | {name: part.value for name, part in used.items()},
-            argdefs=function.__defaults__,
-            closure=tuple(CellType(cell.value) for cell in cells),
-        )
-        # Numba names its cache files after the function.
-        copy.__qualname__ = f"{function.__name__}_{fingerprint}"
-        options = options or {"forceinline": True, "no_cpython_wrapper": True}
-        # Division checks and reference counts would block vector code. Without the latter, nothing allocates.
-        _dispatchers[fingerprint] = numba.njit(copy, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)
-    return _joined(_dispatchers[fingerprint], fingerprint, [reading, *parts])
+
+    slots: Mapping[object, object] = field(default_factory=dict)
+    owner: type = object
+    methods: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+    vectors_in_a_loop: int = 0
+    _linked: dict[object, Linked | None] = field(default_factory=dict)
+
+    def link(self, function: Callable[..., object]) -> Linked:
+        """The function, for other compiled code to call."""
+        if function not in self._linked:
+            self._linked[function] = None
+            self._linked[function] = self.link_kernel(function, forceinline=True, no_cpython_wrapper=True)
+        linked = self._linked[function]
+        if linked is None:
+            raise ValueError(f"{function.__qualname__} calls itself, which a compiled rule cannot do; use a loop")
+        return linked
+
+    def link_kernel(self, function: Callable[..., object], **options: bool) -> Linked:
+        function = getattr(function, "py_func", function)
+        if not isinstance(function, FunctionType):
+            raise ValueError(f"a rule's methods must be plain functions, got {function!r}")
+        calls = [name for name in bytecode.read(function.__code__).method_calls if self._method(name)]
+        code = bytecode.with_plain_calls(function.__code__, calls)
+        reading, cells = bytecode.read(code), dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        found = {name: self._global(name, function, cells) for name in sorted(reading.globals)}
+        used = {name: self._link_value(value, reading.attributes) for name, value in found.items() if value is not ...}
+        enclosed = [
+            self._link_value(None if name == "__class__" else cell.cell_contents, reading.attributes)
+            for name, cell in cells.items()
+        ]
+        ours = _package(function) in _OUR_PACKAGES
+        # Our own indices are checked before a kernel is called.
+        options["boundscheck"] = bool(numba.config.BOUNDSCHECK) or not ours
+        parts, defaults = [*used.values(), *enclosed], function.__defaults__
+        inputs = [part.fingerprint for part in parts]
+        fingerprint = digest(reading.fingerprint, inputs, defaults, options, self.vectors_in_a_loop)
+
+        def make() -> Untyped:
+            if fingerprint not in _dispatchers:
+                scope = {"__name__": function.__module__} | {name: part.make() for name, part in used.items()}
+                copy = FunctionType(code, scope, None, defaults, tuple(CellType(cell.make()) for cell in enclosed))
+                copy.__qualname__ = f"{code.co_name}_{fingerprint}"
+                _dispatchers[fingerprint] = numba_internals.dispatcher(
+                    copy, vectors_in_a_loop=self.vectors_in_a_loop, **options
+                )
+            return _dispatchers[fingerprint]
+
+        names = reading.attributes, reading.assigned, reading.globals
+        itself = Linked(make, fingerprint, *names, reading.may_raise and not ours, ours)
+        return _joined(make, fingerprint, [itself, *parts])
+
+    def _method(self, name: str) -> Callable[..., object] | None:
+        own = inspect.getattr_static(self.owner, name, None)
+        return self.methods.get(name) or (own if isinstance(own, FunctionType) else None)
+
+    def _global(self, name: str, function: FunctionType, cells: Mapping[str, CellType]) -> object:
+        """What the name stands for, or ... for a built-in or an unknown name."""
+        if name.startswith(bytecode.METHOD):
+            return self._method(name.removeprefix(bytecode.METHOD))
+        if name.startswith(bytecode.SUPER):
+            return getattr(super(cells["__class__"].cell_contents, self.owner), name.removeprefix(bytecode.SUPER), ...)
+        return function.__globals__.get(name, ...)
+
+    def _link_value(self, value: object, attributes: frozenset[str]) -> Linked:
+        if isinstance(value, Slot):
+            value = self.slots[value.name]
+        elif isinstance(value, FunctionType):
+            value = self.slots.get(value, value)
+        value = getattr(value, "py_func", value)
+        if isinstance(value, Linked):
+            return value
+        if f"{_home(value)}.".startswith(("random.", "numpy.random.")) or (value is np and "random" in attributes):
+            raise ValueError(
+                "a rule's runs would ignore the seed if it drew from random or np.random; a policy draws with "
+                "bandit_agents.policies.maths, and a problem with step.uniform() and step.normal()"
+            )
+        if isinstance(value, FunctionType) and not _is_library(value):
+            return self.link(value)
+        if (isinstance(value, ModuleType) and not _is_library(value)) or any(
+            value is kind for kind in self.owner.mro()
+        ):
+            return self._link_namespace(value, attributes)
+        return Linked(lambda: value, _fingerprint_of_constant(value))
+
+    def _link_namespace(self, space: object, attributes: frozenset[str]) -> Linked:
+        """A user's module, or a parent class, with only the members that the code mentions."""
+        name = getattr(space, "__name__", "")
+        inner = attributes - {name.rpartition(".")[2]}
+        used = {key: self._link_value(getattr(space, key), inner) for key in sorted(attributes) if hasattr(space, key)}
+
+        def make() -> ModuleType:
+            copy = ModuleType(name)
+            vars(copy).update({key: part.make() for key, part in used.items()})
+            return copy
+
+        return _joined(make, digest([(key, part.fingerprint) for key, part in used.items()]), used.values())
 
 
-def compile_kernel(
-    function: Callable[..., Any], signature: Any, slots: Mapping[Any, Any], *, on_disk: bool, nogil: bool
-) -> Callable[..., Any]:
-    """The machine code's own entry point. It skips Numba's dispatch, and with it any check of types."""
-    dispatcher = link(function, slots, nogil=nogil).value
-    if on_disk:
-        # Numba raises this when it has nowhere to write. Compiling in each process still works.
-        with contextlib.suppress(RuntimeError):
-            dispatcher.enable_caching()
-    kernel: Callable[..., Any] = dispatcher.compile(signature)
-    return kernel
-
-
-def _link_value(value: Any, names: list[str], slots: Mapping[Any, Any]) -> Linked:
-    if isinstance(value, Slot):
-        value = slots[value.name]
-    elif isinstance(value, FunctionType):
-        value = slots.get(value, value)
-    value = getattr(value, "py_func", value)
-    if isinstance(value, Linked):
-        return value
-    if f"{_home(value)}.".startswith(("random.", "numpy.random.")) or (value is np and "random" in names):
-        raise ValueError("a rule must draw from bandit_agents.policies.maths, or its runs would ignore the seed")
-    if isinstance(value, FunctionType) and not _is_library(value):
-        return link(value, slots)
-    if isinstance(value, ModuleType) and not _is_library(value):
-        return _link_module(value, names, slots)
+def _fingerprint_of_constant(value: object) -> str:
     if isinstance(value, np.ndarray | tuple):
-        return Linked(value, digest(pickle.dumps(value)))
-    if hasattr(value, "_defn"):  # one of Numba's intrinsics
-        return Linked(value, read_code(value._defn.__code__).fingerprint)
+        return digest(pickle.dumps(value))
+    if source := numba_internals.intrinsic_source(value):
+        return bytecode.read(source.__code__).fingerprint
     if not callable(value) or not hasattr(value, "__name__"):
-        return Linked(value, repr(value))
-    ours = _home(value).startswith("bandit_agents.")
-    # A name can be given to something new, so anything else counts by its identity.
+        return repr(value)
+    # A name can be given to something new, so a user's object counts by its identity.
+    lasting = _package(value) in _OUR_PACKAGES or isinstance(value, np.ufunc) or _is_library(value)
+    return f"{_home(value)}.{value.__name__}" if lasting else str(id(value))
+
+
+def _joined(make: Callable[[], Untyped], fingerprint: str, linked: Iterable[Linked]) -> Linked:
+    parts = list(linked)
     return Linked(
-        value, value.__name__ if ours or isinstance(value, np.ufunc) or _is_library(value) else str(id(value))
+        make,
+        fingerprint,
+        frozenset().union(*(part.attributes for part in parts)),
+        frozenset().union(*(part.assigned for part in parts)),
+        frozenset().union(*(part.globals for part in parts)),
+        any(part.may_raise for part in parts),
+        all(part.built_in for part in parts),
     )
 
 
-def _joined(value: Any, fingerprint: str, parts: Sequence[Linked | Reading]) -> Linked:
-    names = frozenset().union(*(part.names for part in parts))
-    assigned = frozenset().union(*(part.assigned for part in parts))
-    return Linked(value, fingerprint, names, assigned, any(part.tests_none for part in parts))
-
-
-def _link_module(module: ModuleType, names: list[str], slots: Mapping[Any, Any]) -> Linked:
-    inner_names = [name for name in names if name != module.__name__.rpartition(".")[2]]
-    used = {name: _link_value(vars(module)[name], inner_names, slots) for name in names if name in vars(module)}
-    copy = ModuleType(module.__name__)
-    vars(copy).update({name: part.value for name, part in used.items()})
-    fingerprint = digest([(name, part.fingerprint) for name, part in used.items()])
-    return _joined(copy, fingerprint, list(used.values()))
-
-
-def _home(value: Any) -> str:
-    owner = getattr(value, "__self__", None)
-    if isinstance(owner, random.Random | np.random.RandomState):
+def _home(value: object) -> str:
+    if isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState):
         return "random"
     return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
 
 
-def _is_library(value: Any) -> bool:
+def _package(value: object) -> str:
+    return _home(value).partition(".")[0]
+
+
+def _is_library(value: object) -> bool:
     """Whether Numba supports it by itself, or not at all."""
-    package = _home(value).partition(".")[0]
-    return package in ("numpy", "numba") or package in sys.stdlib_module_names
+    return _package(value) in ("numpy", "numba") or _package(value) in sys.stdlib_module_names

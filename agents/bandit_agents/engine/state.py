@@ -1,66 +1,131 @@
-"""Where a group of runs keeps its state: one flat array of floats, which is cheap to hand to a kernel.
+"""How compiled code reaches the state of a group of runs. `layout.py` says where everything lies.
 
-    header | parameters | a key for each lane | arms | recent rewards (window, 2, lanes)
-
-A lane is one run. With many lanes the arms have the shape (n_arms, fields, lanes), so that one vector
-instruction serves neighbouring runs. With one lane it is (fields, room for arms), and serves neighbouring arms.
+A lane is one run. Every loop over lanes in the engine is meant to become vector code.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
-import numba
 import numpy as np
 
-from bandit_agents.engine.compiler import Slot
-from bandit_agents.engine.memory import record_at
-from bandit_agents.storage.identity import digest
+from bandit_agents.engine.linking import slot
+from bandit_agents.engine.stack import Floats, Integers, blend
+from bandit_agents.engine.views import view
+from bandit_agents.policies.base import Policy
+from bandit_agents.policies.fields import Arm, Run
 
-ARM_FIELDS = ("chosen", "pulls", "mean", "score", "probability")
-# A single lane may score this many arms at once, so its room for arms must be a multiple of it.
-ARMS_ABREAST = 16
-
-HEADER_DTYPE = np.dtype(
-    [(name, np.float64) for name in ("pulls", "n_arms", "low", "high", "width", "best_mean")]
-    + [(name, np.uint64) for name in ("key", "choices")]
-    + [("window", np.int64), ("oldest", np.int64), ("single_try", np.bool_), ("rejected", np.bool_)],
-    align=True,
-)
-HEADER = numba.from_dtype(HEADER_DTYPE)
-PARAMETERS_START = HEADER_DTYPE.itemsize // 8
-_KEY = numba.from_dtype(np.dtype([("key", np.uint64)]))
+# The arms that may be chosen, in rising order, or None for all. A position is an index into that list.
+Available = Integers | None
 
 
-def slot(name: str) -> Any:
-    return Slot(name)
+class Header(Run):
+    """A run, with what only the engine needs. All lanes share it."""
+
+    all_arms: int = 0  # the retired ones too
+    choices: np.uint64 = np.uint64(0)
+    inverse_temperature: float = 1.0
+    next_fade: float = 0.0
+    scores_are_stale: bool = True
+    window: int = 0
+    window_start: int = 0
+    oldest: int = 0  # the place of the oldest reward in the window
+    tree_start: int = 0
+    leaves: int = 0
 
 
-LANES: int = slot("lanes")
-PARAMETERS = slot("parameters")
-_ARM = slot("arm")
-_KEYS_START: int = slot("keys_start")
-_ARM_STRIDE: int = slot("arm_stride")
+class StoredArm(Arm):
+    """An arm, with what only a live agent needs."""
+
+    is_retired: float = 0.0
+    latest_probability: float = 0.0  # of its latest choice, until that one reports
+    earlier_probability: float = 1.0  # the harmonic mean over its other choices that have not reported
 
 
-def spaced_record(fields: tuple[str, ...], spacing: int) -> Any:
-    """The Numba type of a record of floats that lie `spacing` apart."""
-    offsets = {name: 8 * spacing * place for place, name in enumerate(fields)}
-    # A field that no other record has, or Numba would take one record for a subtype of another and warn.
-    offsets[digest(fields, spacing)] = 0
-    layout: Any = {name: (np.float64, offset) for name, offset in offsets.items()}
-    return numba.from_dtype(np.dtype(layout))
+LANES = slot("lanes", 1)
+HEADER_LENGTH, PARAMETERS_LENGTH = slot("header_length", 0), slot("parameters_length", 0)
+N_FEATURES = slot("n_features", 0)  # of those that the rule reads
+_RUN, _ARM, _ARMS, _POLICY = slot("run", Header), slot("arm", StoredArm), slot("arms", list[Arm]), slot("self", Policy)
+_KEYS_START, _ARMS_START, _ARRAYS_START = slot("keys_start", 0), slot("arms_start", 0), slot("arrays_start", 0)
+ARM_STRIDE, _ARRAY_STRIDE = slot("arm_stride", 0), slot("array_stride", 0)
+_LEARNED_FIELDS = slot("learned_fields", 0)
+# Up to this many arms, it is quicker to visit every arm with a vector than one arm for each lane.
+_FEW_ARMS = 12
 
 
-def header_of(state: Any) -> Any:
-    return record_at(state, 0, HEADER)
+def header_of(state: Floats) -> Header:
+    return view(_RUN, state, 0, state, 0, 0)
 
 
-def parameters_of(state: Any) -> Any:
-    return record_at(state, PARAMETERS_START, PARAMETERS)
+def run_of(header: Floats, state: Floats, lane: int) -> Header:
+    """A lane's run, on a local copy of the header."""
+    return view(_RUN, header, 0, state, lane, 0)
 
 
-def key_of(state: Any, lane: int) -> Any:
-    return record_at(state, _KEYS_START + lane, _KEY).key
+def policy_of(parameters: Floats, state: Floats) -> Policy:
+    return view(_POLICY, parameters, 0, state, 0, 0)
 
 
-def arm_of(state: Any, arm: int, lane: int) -> Any:
-    return record_at(state, _KEYS_START + LANES + arm * _ARM_STRIDE + lane, _ARM)
+def key_of(state: Floats, lane: int) -> np.uint64:
+    return np.float64(state[_KEYS_START + lane]).view(np.uint64)
+
+
+def arm_of(state: Floats, number: int, lane: int) -> StoredArm:
+    fields, arrays = _ARMS_START + number * ARM_STRIDE + lane, _ARRAYS_START + number * _ARRAY_STRIDE
+    return view(_ARM, state, fields, state, arrays, number)
+
+
+def arms_of(state: Floats, available: Available, lane: int) -> Sequence[Arm]:
+    return view(_ARMS, state, _ARMS_START + lane, state, _ARRAYS_START, count_of(state, available), available)
+
+
+def count_of(state: Floats, available: Available) -> int:
+    return header_of(state).all_arms if available is None else len(available)
+
+
+def number_at(available: Available, position: int) -> int:
+    return position if available is None else int(available[position])
+
+
+def take_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
+    """Copy one arm of each lane to `taken`, where they lie side by side. A single lane needs no copy."""
+    if LANES > 1:
+        gather(state, _ARMS_START, ARM_STRIDE, header_of(state).all_arms, _LEARNED_FIELDS, numbers, taken)
+
+
+def taken_arm(state: Floats, numbers: Integers, taken: Floats, lane: int) -> StoredArm:
+    if LANES > 1:
+        return view(_ARM, taken, lane, taken, 0, numbers[lane])
+    return arm_of(state, numbers[0], 0)
+
+
+def return_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
+    if LANES > 1:
+        n_arms = header_of(state).all_arms
+        for number in range(n_arms if n_arms <= _FEW_ARMS else 0):
+            for field in range(_LEARNED_FIELDS):
+                blend(
+                    LANES,
+                    state,
+                    _ARMS_START + number * ARM_STRIDE + field * LANES,
+                    taken,
+                    field * LANES,
+                    numbers,
+                    number,
+                )
+        for lane in range(0 if n_arms <= _FEW_ARMS else LANES):
+            for field in range(_LEARNED_FIELDS):
+                state[_cell(_ARMS_START + numbers[lane] * ARM_STRIDE + lane, field)] = taken[field * LANES + lane]
+
+
+def gather(source: Floats, start: int, stride: int, n_arms: int, fields: int, numbers: Integers, taken: Floats) -> None:
+    """Copy the first fields of each lane's numbered arm, from arms in the shape (arms, fields, lanes)."""
+    for field in range(fields):
+        for number in range(n_arms if n_arms <= _FEW_ARMS else 0):
+            blend(LANES, taken, field * LANES, source, start + number * stride + field * LANES, numbers, number)
+    for lane in range(0 if n_arms <= _FEW_ARMS else LANES):
+        for field in range(fields):
+            taken[field * LANES + lane] = source[_cell(start + numbers[lane] * stride + lane, field)]
+
+
+def _cell(arm_start: int, field: int) -> np.uint64:
+    """Unsigned, so that no check for a negative index is compiled."""
+    return np.uint64(arm_start + field * LANES)

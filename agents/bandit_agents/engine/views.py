@@ -1,70 +1,228 @@
-"""Small extensions to Numba, which let a rule say `arm.mean` and still compile to vector code."""
+"""Views, which let a compiled rule say `arm.mean` and `for arm in arms` about plain arrays of 8-byte words.
 
-from typing import Any
+A view is two pointers and a number. Where each member lies is part of its Numba type, so it costs nothing to use.
+"""
+
+import operator
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple, TypeVar
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import TypingError, types
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
+
+from bandit_agents.engine.bytecode import digest
+from bandit_agents.engine.numba_internals import AttributeTemplate, RefType, Untyped, cgutils, iternext_impl
+
+Seen = TypeVar("Seen")
+Kind = Literal["float", "int", "key", "bool", "none", "number", "array", "table"]
+_WORDS = {"float": types.float64, "int": types.int64, "key": types.uint64, "bool": types.int64}
+_POINTER = types.CPointer(types.float64)
 
 
-def _record_at(typing: Any, array: Any, index: Any, kind: Any) -> Any:
-    """The record of this kind that starts at array[index]. It is a view, not a copy."""
-    record = kind.instance_type
+class Member(NamedTuple):
+    """A "number" is the view's own. An "array" has this shape. A "table" has as many dimensions, but its start (from
+    the second pointer) and its lengths are stored at its place, so they can change without compiling."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        view = context.make_array(array)(context, builder, arguments[0])
-        start = context.cast(builder, arguments[1], index, types.intp)
-        if context.enable_boundscheck:
-            last = builder.add(start, start.type(record.size // 8 - 1))
-            for position in start, last:
-                cgutils.do_boundscheck(context, builder, position, view.nitems)
-        return builder.bitcast(builder.gep(view.data, [start], inbounds=True), context.get_value_type(record))
-
-    return record(array, index, kind), generate
+    kind: Kind
+    offset: int = 0
+    pointer: Literal["first", "second"] = "first"
+    shape: tuple[int, ...] = ()
 
 
-def _local_copy(typing: Any, record: Any) -> Any:
-    """A copy of the record on the caller's stack. The compiler knows that no array overlaps it."""
+class View(types.Type):  # type: ignore[misc]
+    def __init__(
+        self, label: str, members: Mapping[str, Member], *, writable: bool = True, hidden: Collection[str] = ()
+    ) -> None:
+        """`label` is what a rule calls it. Error messages do not offer the `hidden` members."""
+        self.label, self.members, self.writable, self.hidden = label, dict(members), writable, hidden
+        self.unset = [name for name, member in members.items() if member.kind == "none"]
+        super().__init__(f"{label}_{digest(self.members, writable)}")
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(64), record.size // 8))
-        copy = builder.bitcast(words, context.get_value_type(record))
-        cgutils.raw_memcpy(builder, copy, arguments[0], cgutils.intp_t(record.size), 1)
-        return copy
-
-    return record(record), generate
-
-
-def _local_array(typing: Any, length: Any, dtype: Any) -> Any:
-    """An array of constant length on the caller's stack, not initialised."""
-    if not isinstance(length, types.IntegerLiteral):
-        return None
-    array = types.Array(dtype.instance_type, 1, "C")
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        item = context.get_data_type(array.dtype)
-        with builder.goto_entry_block():
-            items = builder.alloca(ir.ArrayType(item, length.literal_value))
-            items.align = 64
-        view, item_size = context.make_array(array)(context, builder), cgutils.intp_t(8)
-        shape, data = [cgutils.intp_t(length.literal_value)], builder.bitcast(items, item.as_pointer())
-        context.populate_array(view, data=data, shape=shape, strides=[item_size], itemsize=item_size, meminfo=None)
-        return view._getvalue()
-
-    return array(length, dtype), generate
+    def type_of(self, name: str) -> Untyped:
+        if name not in self.members:
+            known = ", ".join(name for name in self.members if name not in self.hidden) or "nothing"
+            raise TypingError(f"{name!r} is not a number or array of `{self.label}`, which has: {known}")
+        kind, _, _, shape = self.members[name]
+        if kind in ("array", "table"):
+            return types.Array(types.float64, len(shape), "C", readonly=not self.writable)
+        return {"bool": types.boolean, "none": types.Optional(types.float64), "number": types.int64}.get(
+            kind
+        ) or _WORDS[kind]
 
 
-def _fused_multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c in one instruction. Unlike fastmath, it gives the same bits in scalar and vector code."""
+class Views(types.SimpleIterableType):  # type: ignore[misc]
+    """A sequence of views whose pointers lie these strides apart, for all numbers or only the listed ones."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
+    def __init__(self, item: View, strides: tuple[int, int], listed: bool = False) -> None:
+        self.item, self.strides, self.listed = item, strides, listed
+        super().__init__(f"{item.label}s_{digest(item.name, strides, listed)}", None)
+        self._iterator_type = _ViewsIterator(self)
 
-    return types.float64(types.float64, types.float64, types.float64), generate
+
+class _ViewsIterator(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self, views: Views) -> None:
+        self.views = views
+        super().__init__(f"iter_{views.name}", views.item)
 
 
-fused_multiply_add = intrinsic(_fused_multiply_add)
-record_at = intrinsic(_record_at)
-local_copy = intrinsic(_local_copy)
-local_array = intrinsic(prefer_literal=True)(_local_array)
+def _stored_as(kind: type, members: Untyped) -> None:
+    register_model(kind)(lambda manager, instance: models.StructModel(manager, instance, members(instance)))
+
+
+_POINTERS = [("first", _POINTER), ("second", _POINTER)]
+_stored_as(View, lambda _: [*_POINTERS, ("number", types.int64)])
+_stored_as(Views, lambda _: [*_POINTERS, ("numbers", types.CPointer(types.int64)), ("length", types.int64)])
+_stored_as(_ViewsIterator, lambda kind: [("views", kind.views), ("place", types.EphemeralPointer(types.int64))])
+
+
+def _struct(context: Untyped, builder: Untyped, kind: Untyped, *values: Untyped) -> Untyped:
+    whole = context.get_value_type(kind)(ir.Undefined)
+    for place, value in enumerate(values):
+        whole = builder.insert_value(whole, value, place)
+    return whole
+
+
+def _place(context: Untyped, builder: Untyped, view: Untyped, member: Member, word: Untyped = types.float64) -> Untyped:
+    start = builder.extract_value(view, ("first", "second").index(member.pointer))
+    place = builder.gep(start, [cgutils.intp_t(member.offset)], inbounds=True)
+    return builder.bitcast(place, context.get_value_type(word).as_pointer())
+
+
+def array_at(context: Untyped, builder: Untyped, kind: Untyped, data: Untyped, shape: list[Untyped]) -> Untyped:
+    """A C-ordered array of 8-byte items, which does not own them."""
+    strides = [cgutils.intp_t(8)]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@infer_getattr
+class _Members(AttributeTemplate):  # type: ignore[misc]
+    key = View
+
+    def generic_resolve(self, view: View, name: str) -> Untyped:
+        return view.type_of(name)
+
+
+def _get(context: Untyped, builder: Untyped, kind: View, view: Untyped, name: str) -> Untyped:
+    member = kind.members[name]
+    if member.kind == "number":
+        return builder.extract_value(view, 2)
+    if member.kind == "none":
+        return context.make_optional_none(builder, types.float64)
+    if member.kind == "array":
+        shape = [cgutils.intp_t(length) for length in member.shape]
+        return array_at(context, builder, kind.type_of(name), _place(context, builder, view, member), shape)
+    if member.kind == "table":
+        words = _place(context, builder, view, member, types.int64)
+        start, *shape = (builder.load(builder.gep(words, [cgutils.intp_t(at)])) for at in range(1 + len(member.shape)))
+        data = builder.gep(builder.extract_value(view, 1), [start], inbounds=True)
+        return array_at(context, builder, kind.type_of(name), data, shape)
+    word = _WORDS[member.kind]
+    return context.cast(builder, builder.load(_place(context, builder, view, member, word)), word, kind.type_of(name))
+
+
+def _set(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped, name: str) -> None:
+    (kind, given), (view, value) = signature.args, arguments
+    member = kind.members[name]
+    if member.kind not in _WORDS or not kind.writable:
+        advice = f"; write {name}[i] = ... to set an item" if member.kind == "array" else ""
+        raise TypingError(f"{kind.label}.{name} cannot be set{advice}")
+    word = _WORDS[member.kind]
+    builder.store(context.cast(builder, value, given, word), _place(context, builder, view, member, word))
+
+
+lower_getattr_generic(View)(_get)
+lower_setattr_generic(View)(_set)
+
+
+def address(context: Untyped, builder: Untyped, kinds: Untyped, values: Untyped, at: int) -> Untyped:
+    """The address of array[index], where those are the arguments `at` and `at + 1`."""
+    array = context.make_array(kinds[at])(context, builder, values[at])
+    index = context.cast(builder, values[at + 1], kinds[at + 1], types.intp)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.gep(array.data, [index], inbounds=True)
+
+
+def _view(typing: Untyped, kind: Untyped, *others: Untyped) -> Untyped:
+    def generate(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> Untyped:
+        values = cgutils.unpack_tuple(builder, arguments[1])
+        pointers = [address(context, builder, others, values, at) for at in (0, 2)]
+        if isinstance(seen, View):
+            return _struct(context, builder, seen, *pointers, context.cast(builder, values[4], others[4], types.int64))
+        numbers = ir.IntType(64).as_pointer()(None)
+        if seen.listed:
+            numbers = context.make_array(others[5])(context, builder, values[5]).data
+        return _struct(context, builder, seen, *pointers, numbers, values[4])
+
+    seen = kind.instance_type
+    if isinstance(seen, Views):
+        seen = Views(seen.item, seen.strides, listed=others[5] != types.none)
+    return seen(kind, types.StarArgTuple.from_types(others)), generate
+
+
+def view(kind: type[Seen], *places: object) -> Seen:
+    """In compiled code, view(kind, first, i, second, j, number) points at first[i] and second[j].
+
+    For a sequence of views, the number is its length, and is followed by an array of their numbers, or None.
+    """
+    raise TypeError("views exist only in compiled code")
+
+
+def _item(context: Untyped, builder: Untyped, kind: Views, views: Untyped, place: Untyped) -> Untyped:
+    number = builder.load(builder.gep(builder.extract_value(views, 2), [place])) if kind.listed else place
+    pointers = [
+        builder.gep(builder.extract_value(views, at), [builder.mul(number, cgutils.intp_t(stride))], inbounds=True)
+        for at, stride in enumerate(kind.strides)
+    ]
+    return _struct(context, builder, kind.item, *pointers, number)
+
+
+def _get_item(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> Untyped:
+    length, place = (
+        builder.extract_value(arguments[0], 3),
+        context.cast(builder, arguments[1], signature.args[1], types.intp),
+    )
+    place = builder.select(builder.icmp_signed("<", place, place.type(0)), builder.add(place, length), place)
+    cgutils.do_boundscheck(context, builder, place, length)
+    return _item(context, builder, signature.args[0], arguments[0], place)
+
+
+def _iterate(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> Untyped:
+    place = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
+    return _struct(context, builder, signature.return_type, arguments[0], place)
+
+
+def _next(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped, result: Untyped) -> None:
+    views, counter = (builder.extract_value(arguments[0], at) for at in (0, 1))
+    place = builder.load(counter)
+    more = builder.icmp_signed("<", place, builder.extract_value(views, 3))
+    result.set_valid(more)
+    with builder.if_then(more):
+        result.yield_(_item(context, builder, signature.args[0].views, views, place))
+        builder.store(builder.add(place, place.type(1), flags=["nsw"]), counter)
+
+
+type_callable(len)(lambda _: lambda views: types.intp if isinstance(views, Views) else None)
+type_callable(operator.getitem)(
+    lambda _: lambda views, place: views.item if isinstance(views, Views) and isinstance(place, types.Integer) else None
+)
+lower_builtin(len, Views)(lambda context, builder, signature, arguments: builder.extract_value(arguments[0], 3))
+lower_builtin(operator.getitem, Views, types.Integer)(_get_item)
+lower_builtin("getiter", Views)(_iterate)
+lower_builtin("iternext", _ViewsIterator)(iternext_impl(RefType.UNTRACKED)(_next))
+
+COMPILED_AS: dict[object, object] = {view: intrinsic(_view)}

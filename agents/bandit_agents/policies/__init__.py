@@ -11,10 +11,12 @@ from bandit_agents.policies.gradient_bandit import GradientBandit
 from bandit_agents.policies.greedy import Greedy
 from bandit_agents.policies.imed import IMED
 from bandit_agents.policies.kl_ucb import KLUCB
+from bandit_agents.policies.moss import MOSS
 from bandit_agents.policies.payout_imed import PayoutIMED
 from bandit_agents.policies.payout_thompson import PayoutThompson
 from bandit_agents.policies.sliding_window_ucb import SlidingWindowUCB
 from bandit_agents.policies.softmax import Softmax
+from bandit_agents.policies.tsallis_inf import TsallisINF
 from bandit_agents.policies.ucb1 import UCB1
 from bandit_agents.policies.ucb_tuned import UCBTuned
 from bandit_agents.policies.uniform_random import UniformRandom
@@ -23,6 +25,7 @@ __all__ = [
     "EXP3",
     "IMED",
     "KLUCB",
+    "MOSS",
     "POLICIES",
     "UCB1",
     "Arm",
@@ -40,6 +43,7 @@ __all__ = [
     "Run",
     "SlidingWindowUCB",
     "Softmax",
+    "TsallisINF",
     "UCBTuned",
     "UniformRandom",
 ]
@@ -47,5 +51,5 @@ __all__ = [
 POLICIES: dict[str, type[Policy]] = {
     name: kind
     for name, kind in sorted(globals().items())
-    if isinstance(kind, type) and issubclass(kind, Policy) and kind.score is not Policy.score
+    if isinstance(kind, type) and issubclass(kind, Policy) and kind not in (Policy, BoltzmannPolicy)
 }

@@ -13,6 +13,12 @@ class EpsilonGreedy(Greedy):
     t is 1 plus the number of rewards seen. It assumes nothing about the rewards.
     Source: Sutton and Barto, "Reinforcement Learning", second edition, section 2.2.
 
+    Args:
+        epsilon: The chance to explore at the first pull.
+        decay: How fast that chance falls. 0 keeps it constant, and 0.5 gives epsilon / √t.
+        step_size: As for `Greedy`.
+        initial_value: As for `Greedy`.
+
     >>> agent = Agent(EpsilonGreedy(epsilon=1, decay=0.5), n_arms=2)
     >>> agent.update([0, 0, 0], [1.0, 1.0, 1.0])  # t = 4, so it explores half of the time
     >>> agent.probabilities.round(4).tolist()

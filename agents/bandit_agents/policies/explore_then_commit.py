@@ -1,19 +1,32 @@
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bandit_agents.policies.base import Arm, Policy, Run
 from bandit_gym.checks import MAX_STEPS, check_integer
-from bandit_gym.rewards import ROUNDING
+from bandit_gym.rewards import regret
 
-# Far above any mean, even when divided by a count of pulls.
-_UNDER_TEST = 1e200
+
+class TrialArm(Arm):
+    test_size: float = 0.0  # the pulls that were sent to it during the test
+    test_mean: float = 0.0
+
+
+class TrialRun(Run):
+    testing: float = 1.0
+    best_test_mean: float = 0.0
 
 
 @dataclass(frozen=True)
-class ExploreThenCommit(Policy):
-    """The A/B test: pulls the arms in turn, `pulls_per_arm` times each, then keeps to the best mean for good.
+class ExploreThenCommit(Policy[TrialArm, TrialRun]):
+    """The A/B test: pulls every arm `pulls_per_arm` times, then keeps to the best mean for good.
 
-    With late feedback the test runs on until its results are in, and all of them count.
+    Each round of the test goes through the arms in a new random order. With late feedback the test runs on until its
+    results are in, and all of them count.
     Source: Lattimore and Szepesvári, "Bandit Algorithms", 2020, chapter 6.
+
+    Args:
+        pulls_per_arm: The size of the test.
 
     >>> agent = Agent(ExploreThenCommit(pulls_per_arm=1), n_arms=2)
     >>> agent.update([0, 1, 1, 1], [1.0, 2.0, -9.0, -9.0])  # later results change nothing
@@ -26,18 +39,24 @@ class ExploreThenCommit(Policy):
     def __post_init__(self) -> None:
         check_integer("pulls_per_arm", self.pulls_per_arm, 1, MAX_STEPS)
 
-    def start(self) -> dict[str, float]:
-        return {"test_size": 0.0, "test_mean": 0.0}
+    def survey(self, arms: Sequence[TrialArm], run: TrialRun) -> None:
+        testing, best = False, -math.inf
+        for arm in arms:
+            testing |= self.is_under_test(arm.pulls, run.pulls, run)
+            best = arm.test_mean if arm.test_mean > best else best
+        run.testing, run.best_test_mean = testing, best
 
-    def score(self, arm: Arm, run: Run) -> float:
-        if (arm.pulls < self.pulls_per_arm) | (run.pulls < self.pulls_per_arm * run.n_arms):
-            return _UNDER_TEST / (1 + arm.chosen)
-        # The arm that wins the toss after a drawn test keeps a lead just beyond rounding.
-        lead = 4 * ROUNDING * abs(arm.test_mean) + 1e-300
-        return arm.test_mean + lead if arm.chosen > arm.test_size else arm.test_mean
+    def score(self, arm: TrialArm, run: TrialRun) -> float:
+        in_turn = -arm.chosen if self.is_under_test(arm.pulls, run.pulls, run) else -math.inf
+        # After a drawn test, the arm that won the toss stays the winner.
+        committed = (arm.chosen > arm.test_size) & (regret(run.best_test_mean, arm.test_mean) == 0)
+        return in_turn if run.testing else math.inf if committed else arm.test_mean
 
-    def learn_every_arm(self, arm: Arm, run: Run, reward: float, pulled: bool) -> None:
-        under_test = (arm.pulls - pulled < self.pulls_per_arm) | (run.pulls <= self.pulls_per_arm * run.n_arms)
-        arm.test_size = max(arm.test_size, arm.chosen * under_test)
+    def learn_every_arm(self, arm: TrialArm, run: TrialRun, reward: float, pulled: bool) -> None:
+        was_under_test = self.is_under_test(arm.pulls - pulled, run.pulls - 1, run)
+        arm.test_size = max(arm.test_size, arm.chosen * was_under_test)
         if arm.pulls <= arm.test_size:
             arm.test_mean = arm.mean
+
+    def is_under_test(self, pulls: float, all_pulls: float, run: Run) -> bool:
+        return (pulls < self.pulls_per_arm) | (all_pulls < self.pulls_per_arm * run.n_arms)

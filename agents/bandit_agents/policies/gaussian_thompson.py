@@ -2,24 +2,41 @@ import math
 from dataclasses import dataclass
 
 from bandit_agents.policies.base import Arm, Policy, Run
-from bandit_agents.policies.maths import normal
+from bandit_agents.policies.maths import add_square, normal, student
+from bandit_agents.policies.ucb1 import mean_or_assumed
 from bandit_gym.checks import check_number, check_positive
 
 
-@dataclass(frozen=True)
-class GaussianThompson(Policy):
-    """Pulls the arm with the highest draw from the normal posterior of its mean.
+class NoisyArm(Arm):
+    squares: float = 0.0  # of its rewards' deviations from their mean
 
-    It assumes normal noise of a known variance: by default 1 or, for bounded rewards, the largest that
-    their range allows, (width / 2)². Without `prior_variance` the prior is flat: each arm is pulled once,
-    and the posterior is N(mean, noise_variance / n).
-    Source: Agrawal and Goyal, "Further optimal regret bounds for Thompson sampling", 2013.
+
+class SpreadRun(Run):
+    lowest: float = math.inf
+    highest: float = -math.inf
+
+
+@dataclass(frozen=True)
+class GaussianThompson(Policy[NoisyArm, SpreadRun]):
+    """Pulls the arm with the highest draw from the posterior of its mean, for rewards with normal noise.
+
+    Source: Agrawal and Goyal, "Further optimal regret bounds for Thompson sampling", 2013, whose prior is
+    `noise_variance=1, prior_variance=1`. For an unknown variance the posterior is Student's t, as in Honda and
+    Takemura, "Optimality of Thompson sampling for Gaussian bandits depends on priors", 2014.
+
+    Args:
+        noise_variance: The variance of a reward. By default each arm's is learned, from a first guess that is worth
+            one reward: the square of half the range, or of half the spread of all rewards so far if there is none.
+        prior_mean: The mean of the normal prior.
+        prior_variance: Its variance. By default the prior is flat, and each arm is pulled once first.
 
     >>> agent = Agent(GaussianThompson(noise_variance=4, prior_variance=1), n_arms=2, seed=0)
     >>> agent.update([0] * 4, [2.0] * 4)  # N(1, 0.5) beats N(0, 1) with probability Φ(1 / √1.5)
     >>> agent.probabilities.round(1).tolist()
     [0.8, 0.2]
     """
+
+    order_free = True
 
     noise_variance: float | None = None
     prior_mean: float = 0.0
@@ -34,12 +51,23 @@ class GaussianThompson(Policy):
         elif self.prior_mean:
             raise ValueError(f"prior_mean={self.prior_mean} has no effect without a prior_variance")
 
-    def score(self, arm: Arm, run: Run) -> float:
-        noise_variance = self.noise_variance or (1.0 if math.isinf(run.high - run.low) else run.width**2 / 4)
+    def score(self, arm: NoisyArm, run: SpreadRun) -> float:
+        seen = max(arm.pulls, 1.0)
+        if self.noise_variance is None:
+            spread = run.highest - run.lowest if math.isinf(run.high - run.low) else run.width
+            variance = (arm.squares + (spread * spread / 4 if spread > 1e-150 else 1.0)) / seen
+            noise = student(run, seen if arm.pulls > 0 or self.prior_variance is None else math.inf)
+        else:
+            variance, noise = self.noise_variance, normal(run)
+        if self.prior_variance is None:
+            draw = mean_or_assumed(arm.mean, arm.pulls, run) + math.sqrt(variance / seen) * noise
+            return draw if arm.pulls + arm.pending > 0 else math.inf
         # The prior is worth this many pulls.
-        prior_pulls = noise_variance / self.prior_variance if self.prior_variance else 0.0
+        prior_pulls = max(variance / self.prior_variance, 1e-300)
         pulls = arm.pulls + prior_pulls
-        if pulls == 0:
-            return math.inf
-        mean = arm.mean + (self.prior_mean - arm.mean) * (prior_pulls / pulls)
-        return mean + math.sqrt(noise_variance / pulls) * normal(run)
+        return arm.mean + (self.prior_mean - arm.mean) * (prior_pulls / pulls) + math.sqrt(variance / pulls) * noise
+
+    def learn(self, arm: NoisyArm, run: SpreadRun, reward: float) -> None:
+        if self.noise_variance is None:
+            arm.squares = add_square(arm.squares, arm, run, reward)
+            run.lowest, run.highest = min(run.lowest, reward), max(run.highest, reward)

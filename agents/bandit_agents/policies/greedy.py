@@ -8,9 +8,12 @@ from bandit_gym.checks import check_number, check_positive
 class Greedy(Policy):
     """Exploits only: pulls the arm with the highest mean.
 
-    A mean starts at `initial_value`. It is the sample mean, or moves by a constant `step_size` if one is
-    given. A high `initial_value` makes the policy try every arm; otherwise it stays on the first that pays.
     Source: Sutton and Barto, "Reinforcement Learning", second edition, sections 2.2 to 2.6.
+
+    Args:
+        step_size: Moves a mean this share of the way to each new reward. By default it is the sample mean.
+        initial_value: Where each mean starts. A high one makes the policy try every arm; otherwise it stays on the
+            first that pays.
 
     >>> agent = Agent(Greedy(initial_value=5, step_size=0.1), n_arms=2)
     >>> agent.update(0, 1.0)
@@ -27,16 +30,23 @@ class Greedy(Policy):
             check_positive("step_size", self.step_size, high=1)
         check_number("initial_value", self.initial_value)
 
+    @property
+    def order_free(self) -> bool:
+        return self.step_size is None
+
     def start(self) -> dict[str, float]:
         return {"mean": self.initial_value}
 
     def score(self, arm: Arm, run: Run) -> float:
         return arm.mean
 
+    def clock(self, run: Run) -> float:
+        return 0.0
+
     def mean_step(self, arm: Arm, run: Run) -> float:
-        return self.step_size or 1 / arm.pulls
+        return 1 / arm.pulls if self.step_size is None else self.step_size
 
     def learn(self, arm: Arm, run: Run, reward: float) -> None:
         # A sample mean keeps nothing of the initial value, not even the rounding of a huge one.
-        if self.initial_value and not self.step_size and arm.pulls == 1:
+        if self.initial_value and self.step_size is None and arm.pulls == run.count:
             arm.mean = reward

@@ -2,11 +2,15 @@ import math
 from dataclasses import dataclass
 
 from bandit_agents.policies.base import Arm, Policy, Run
-from bandit_agents.policies.maths import exp, log, unit
+from bandit_agents.policies.maths import as_compiled, exp, log, unit
+
+
+class EntropyArm(Arm):
+    entropy: float = 0.0
 
 
 @dataclass(frozen=True)
-class KLUCB(Policy):
+class KLUCB(Policy[EntropyArm]):
     """Pulls the arm with the highest q for which n · kl(mean, q) ≤ ln t.
 
     It needs bounded rewards, and works on them moved to [0, 1].
@@ -19,20 +23,33 @@ class KLUCB(Policy):
     """
 
     reward_range = "required"
+    order_free = True
 
-    def start(self) -> dict[str, float]:
-        return {"entropy": 0.0}
-
-    def score(self, arm: Arm, run: Run) -> float:
-        if arm.pulls == 0:
+    def score(self, arm: EntropyArm, run: Run) -> float:
+        n, p, entropy = arm.pulls + arm.pending, unit(arm.mean, run), arm.entropy
+        if n == 0:
             return math.inf
-        return run.low + run.width * _bound(unit(arm.mean, run), arm.entropy, math.log(run.pulls) / arm.pulls)
+        if run.pending > 0:
+            # Each pending pull counts at Laplace's estimate. At a mean of 0 or 1, one result would decide a batch.
+            p = p if arm.pulls > 0 else unit(run.assumed_mean, run)
+            seen = max(arm.pulls, 1.0)
+            p += arm.pending / n * ((seen * p + 1) / (seen + 2) - p)
+            entropy = _entropy(p)
+        return run.low + run.width * _bound(p, entropy, math.log(run.pulls + run.pending) / n)
 
-    def learn(self, arm: Arm, run: Run, reward: float) -> None:
-        p = unit(arm.mean, run)
-        arm.entropy = -p * log(p) - (1 - p) * log(1 - p) if 0 < p < 1 else 0.0
+    def learn(self, arm: EntropyArm, run: Run, reward: float) -> None:
+        arm.entropy = _entropy(unit(arm.mean, run))
+
+    def rescale(self, arm: EntropyArm, before: Run, run: Run) -> None:
+        arm.entropy = _entropy(unit(arm.mean, run))
 
 
+def _entropy(p: float) -> float:
+    entropy = -p * log(p) - (1 - p) * log(1 - p)
+    return entropy if (p > 0) & (p < 1) else 0.0
+
+
+@as_compiled
 def _bound(p: float, entropy: float, budget: float) -> float:
     """The q ≥ p at which kl(p, q) = budget.
 

@@ -6,13 +6,15 @@ differs from arm to arm these are several times faster, as they compile to vecto
 
 import math
 import sys
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from bandit_agents.policies.base import Run
+from bandit_agents.policies.base import Arm, Run
 from bandit_gym.random import streams
-from bandit_gym.random.elementary import LN2, MANTISSA_BITS, multiply_add, polynomial, positive_log
+from bandit_gym.random.elementary import LN2, MANTISSA_BITS, multiply_add, polynomial, positive_log, small_sine
 
 _SMALLEST_NORMAL, _LARGEST = sys.float_info.min, sys.float_info.max
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12))
@@ -22,6 +24,23 @@ _LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469057e-4
 _ROUNDER = 1.5 * 2.0**MANTISSA_BITS + 1023
 
 
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
+
+def as_compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """In plain Python too, let it overflow and divide by zero without complaint, as compiled code does."""
+
+    @wraps(function)
+    def quiet(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        numbers = (np.float64(each) if type(each) in (int, float) else each for each in arguments)
+        with np.errstate(all="ignore"):
+            return function(*numbers, **keywords)  # type: ignore[arg-type]
+
+    quiet.py_func = function  # type: ignore[attr-defined]
+    return quiet
+
+
+@as_compiled
 def log(x: float) -> float:
     """ln x. Below 2^-1022, x counts as 0."""
     # Work done before any `if` compiles to a cheap select; a branch can cost a rule its vector code.
@@ -31,6 +50,7 @@ def log(x: float) -> float:
     return logarithm if x >= 0 else math.nan
 
 
+@as_compiled
 def exp(x: float) -> float:
     """e^x. It is 0 below x = -708 and infinite above 709."""
     rounded = multiply_add(x, 1 / LN2, _ROUNDER)
@@ -42,6 +62,7 @@ def exp(x: float) -> float:
     return math.inf if x > 709 else power
 
 
+@as_compiled
 def kl(p: float, q: float) -> float:
     """The Kullback–Leibler divergence of Bernoulli(p) from Bernoulli(q)."""
     paid, unpaid = p * log(p / q), (1 - p) * log((1 - p) / (1 - q))
@@ -53,26 +74,46 @@ def unit(reward: float, run: Run) -> float:
     return min(max((reward - run.low) / run.width, 0.0), 1.0)
 
 
-def _random_bits(run: Run) -> Any:
+def add_square(squares: float, arm: Arm, run: Run, reward: float) -> float:
+    """For `learn`: the arm's sum of squared deviations from its mean, with this reward in it (Welford, 1962)."""
+    before, deviation = arm.pulls - run.count, reward - arm.mean
+    total = squares + run.count * deviation * deviation * (arm.pulls / max(before, 1.0))
+    return total if (before > 0) & (total > 0) else 0.0
+
+
+def _random_bits(run: Run) -> np.uint64:
     run.key = streams.draw(run.key, np.uint64(2))
     return run.key
 
 
+@as_compiled
 def uniform(run: Run) -> float:
     """A draw from U(0, 1)."""
     return float(streams.to_uniform(_random_bits(run)))
 
 
+@as_compiled
 def normal(run: Run) -> float:
     """A draw from N(0, 1)."""
     return float(streams.to_normal(_random_bits(run)))
 
 
+@as_compiled
+def student(run: Run, freedom: float) -> float:
+    """A draw from Student's t with these degrees of freedom, by the polar method of Bailey (1994)."""
+    # Beyond a million it is normal to six digits, and the subtraction would lose more than that.
+    freedom = min(freedom, 1e6)
+    radius = math.sqrt(freedom * (exp(-2 * positive_log(uniform(run)) / freedom) - 1))
+    return float(radius * small_sine(math.pi * (uniform(run) - 0.5)))
+
+
+@as_compiled
 def gamma(run: Run, shape: float) -> float:
     """A draw from Gamma(shape, 1)."""
     return exp(_log_gamma(run, shape))
 
 
+@as_compiled
 def beta(run: Run, a: float, b: float) -> float:
     """A draw from Beta(a, b)."""
     return 1 / (1 + exp(_log_gamma(run, b) - _log_gamma(run, a)))
@@ -84,6 +125,7 @@ def _log_gamma(run: Run, shape: float) -> float:
     return logarithm if shape > 0 else math.nan
 
 
+@as_compiled
 def gamma_from_one(run: Run, shape: float) -> float:
     """A quicker draw from Gamma(shape, 1) for shape ≥ 1, by Marsaglia and Tsang's (2000) method."""
     d = shape - 1 / 3

@@ -8,20 +8,22 @@ from bandit_agents.policies.base import Arm, Policy, Run
 _SAME_AMOUNT = 1e-6
 
 
+class PayoutArm(Arm):
+    payout: float = 0.0
+    irregular: float = 0.0
+
+
 @dataclass(frozen=True)
-class PayoutPolicy(Policy):
+class PayoutPolicy(Policy[PayoutArm]):
     reward_range = "required"
 
-    def start(self) -> dict[str, float]:
-        return {"payout": 0.0, "irregular": 0.0}
-
-    def learn(self, arm: Arm, run: Run, reward: float) -> None:
+    def learn(self, arm: PayoutArm, run: Run, reward: float) -> None:
         differs = (arm.payout > 0) & (abs(reward - arm.payout) > _SAME_AMOUNT * arm.payout)
         arm.irregular = 1.0 if (reward < 0) | ((reward > 0) & differs) else arm.irregular
         arm.payout = min(max(arm.payout, reward), max(run.high, 0.0))
 
 
-def outcomes(arm: Arm, run: Run) -> tuple[float, float]:
+def outcomes(arm: PayoutArm, run: Run) -> tuple[float, float]:
     """The two rewards between which the arm counts as a Bernoulli variable."""
     if arm.irregular:
         return run.low, run.high

@@ -1,9 +1,9 @@
 import math
 from dataclasses import dataclass
 
-from bandit_agents.policies.base import Arm, Run
+from bandit_agents.policies.base import Run
 from bandit_agents.policies.maths import kl, log
-from bandit_agents.policies.payout import PayoutPolicy, outcomes, share
+from bandit_agents.policies.payout import PayoutArm, PayoutPolicy, outcomes, share
 
 # How many times faster than general IMED the policy stops asking whether an arm has a second, larger payout.
 _TRUST = 3
@@ -25,7 +25,7 @@ class PayoutIMED(PayoutPolicy):
     [1.128, 0.0]
     """
 
-    def score(self, arm: Arm, run: Run) -> float:
+    def score(self, arm: PayoutArm, run: Run) -> float:
         low, high = outcomes(arm, run)
         best, chance = run.best_mean, share(arm.mean, low, high)
         divergence = kl(chance, share(best, low, high))

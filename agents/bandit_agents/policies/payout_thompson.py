@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
-from bandit_agents.policies.base import Arm, Run
+from bandit_agents.policies.base import Run
 from bandit_agents.policies.beta_thompson import posterior_draw
 from bandit_agents.policies.maths import exp, log, uniform
-from bandit_agents.policies.payout import PayoutPolicy, outcomes, share
+from bandit_agents.policies.payout import PayoutArm, PayoutPolicy, outcomes, share
 
 # The prior chance that an arm whose payouts have all been equal has a second, larger one.
 _DOUBT = 0.01
@@ -23,7 +23,7 @@ class PayoutThompson(PayoutPolicy):
     [0.2, 0.8]
     """
 
-    def score(self, arm: Arm, run: Run) -> float:
+    def score(self, arm: PayoutArm, run: Run) -> float:
         low, high = outcomes(arm, run)
         chance = share(arm.mean, low, high)
         # Now and then, suppose that a Beta(1, payouts) share of payouts is the top of the range. Otherwise an

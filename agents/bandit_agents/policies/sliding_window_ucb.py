@@ -6,13 +6,21 @@ from bandit_agents.policies.ucb1 import upper_bound
 from bandit_gym.checks import check_integer, check_number
 
 
+class WindowArm(Arm):
+    recent_pulls: float = 0.0
+
+
 @dataclass(frozen=True)
-class SlidingWindowUCB(Policy):
+class SlidingWindowUCB(Policy[WindowArm]):
     """UCB on the last `window` rewards alone: mean + c · width · √(ln min(t, window) / n).
 
     It assumes arms that change now and then. The window should be many times the number of arms.
     Source: Garivier and Moulines, "On upper-confidence bound policies for non-stationary bandit
     problems", 2008.
+
+    Args:
+        window: How many of the latest rewards count.
+        c: The size of the bonus for exploring.
 
     >>> agent = Agent(SlidingWindowUCB(window=2), n_arms=2)
     >>> agent.update([0, 1, 1, 1], [9.0, 9.0, 1.0, 2.0])
@@ -29,18 +37,15 @@ class SlidingWindowUCB(Policy):
         check_integer("window", self.window, 1, MAX_WINDOW)
         check_number("c", self.c, 0)
 
-    def start(self) -> dict[str, float]:
-        return {"recent_pulls": 0.0}
+    def score(self, arm: WindowArm, run: Run) -> float:
+        return upper_bound(arm, run, arm.recent_pulls, min(run.pulls, self.window), self.c * run.width)
 
-    def score(self, arm: Arm, run: Run) -> float:
-        return upper_bound(arm.mean, arm.recent_pulls, min(run.pulls, self.window), self.c * run.width)
-
-    def mean_step(self, arm: Arm, run: Run) -> float:
+    def mean_step(self, arm: WindowArm, run: Run) -> float:
         return 1 / (arm.recent_pulls + 1)
 
-    def learn(self, arm: Arm, run: Run, reward: float) -> None:
+    def learn(self, arm: WindowArm, run: Run, reward: float) -> None:
         arm.recent_pulls += 1
 
-    def forget(self, arm: Arm, run: Run, reward: float) -> None:
+    def forget(self, arm: WindowArm, run: Run, reward: float) -> None:
         arm.recent_pulls -= 1
         arm.mean = arm.mean + (arm.mean - reward) / arm.recent_pulls if arm.recent_pulls else 0.0

@@ -9,8 +9,12 @@ from bandit_gym.checks import check_positive
 class Softmax(Greedy, BoltzmannPolicy):
     """Pulls each arm with a probability proportional to exp(mean / temperature).
 
-    The temperature is in the units of the reward. One far below the rewards' size acts greedily.
     Source: Sutton and Barto, "Reinforcement Learning", first edition, section 2.3.
+
+    Args:
+        temperature: In the units of the reward. One far below the rewards' size acts greedily.
+        step_size: As for `Greedy`.
+        initial_value: As for `Greedy`.
 
     >>> agent = Agent(Softmax(temperature=1), n_arms=2)
     >>> agent.update([0, 1], [999.0, 1000.0])

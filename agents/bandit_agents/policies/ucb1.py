@@ -12,6 +12,9 @@ class UCB1(Policy):
     The width is that of the reward range, or 1 if rewards are unbounded.
     Source: Auer, Cesa-Bianchi and Fischer, "Finite-time analysis of the multiarmed bandit problem", 2002.
 
+    Args:
+        c: The size of the bonus for exploring.
+
     >>> agent = Agent(UCB1(), n_arms=2, reward_range=(0, 1))
     >>> agent.update([0] * 10 + [1] * 90, [0.5] * 100)
     >>> agent.scores.round(4).tolist()
@@ -26,8 +29,15 @@ class UCB1(Policy):
         check_number("c", self.c, 0)
 
     def score(self, arm: Arm, run: Run) -> float:
-        return upper_bound(arm.mean, arm.pulls, run.pulls, self.c * run.width)
+        return upper_bound(arm, run, arm.pulls, run.pulls, self.c * run.width)
 
 
-def upper_bound(mean: float, pulls: float, all_pulls: float, scale: float) -> float:
-    return mean + scale * math.sqrt(math.log(all_pulls) / pulls) if pulls > 0 else math.inf
+def upper_bound(arm: Arm, run: Run, pulls: float, all_pulls: float, scale: float) -> float:
+    """Pending pulls shrink the bonus as reported ones would, which spreads a batch over the arms."""
+    n, t = pulls + arm.pending, all_pulls + run.pending
+    mean = mean_or_assumed(arm.mean, pulls, run)
+    return mean + scale * math.sqrt(math.log(t) / n) if n > 0 else math.inf
+
+
+def mean_or_assumed(mean: float, pulls: float, run: Run) -> float:
+    return mean if pulls > 0 else run.assumed_mean

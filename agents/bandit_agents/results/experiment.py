@@ -7,16 +7,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_agents.stopping.base import StoppingRule
 from bandit_gym import checks
 from bandit_gym.problems import Floats, Problem, make_problem
 from bandit_gym.random import streams
 
 MAX_RUNS = 10**8
 MAX_BATCH_SIZE = 10**7
+MAX_DELAY = 10**6
 _EVERY_STEP_UP_TO = 1000
 
 # The rows of a block's totals. Its curves have the same columns, and one for the squared regret.
 REGRET, REWARD, OPTIMAL, SQUARED_REGRET = range(4)
+# The rows of its ends.
+STEPS, RECOMMENDED, SIMPLE_REGRET = range(3)
 
 # Told how many pulls have just been made. It raises to stop the work.
 Report = Callable[[int], None]
@@ -26,6 +30,7 @@ class Block(NamedTuple):
     totals: Floats  # (3, runs)
     pulls: NDArray[np.int64]  # (runs, arms)
     curves: Floats  # (checkpoints, 4): the totals so far, summed over the runs
+    ends: Floats  # (3, runs): the steps made, the arm named at the end, and its gap to the best; NaN where unknown
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,23 @@ class Experiment:
     runs: int
     seed: int
     batch_size: int
+    delay: float = 0.0
+    known_values: bool = False
+    stop: StoppingRule | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
-            steps=checks.check_integer("steps", self.steps, 1, checks.MAX_STEPS),
+            steps=checks.check_integer("steps", self.steps, 1, self.problem.max_steps),
             runs=checks.check_integer("runs", self.runs, 1, MAX_RUNS),
             seed=checks.check_seed(self.seed),
             batch_size=checks.check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE),
+            delay=checks.check_number("delay", self.delay, 0, MAX_DELAY),
+            known_values=checks.check_flag("known_values", self.known_values),
         )
+        if not isinstance(self.stop, StoppingRule | None):
+            raise ValueError(f"stop must be a stopping rule such as Confident(), got {checks.shown(self.stop)}")
+        if self.known_values and all(value is None for value in self.problem.known_values):
+            raise ValueError(f"known_values needs arms that each pay one amount or nothing, unlike {self.problem.id}")
         vars(self).update(_root=streams.root_key(self.seed), _checkpoints=_checkpoints(self.steps))
 
     @property
@@ -55,7 +69,7 @@ class Experiment:
     @property
     def block_shapes(self) -> tuple[tuple[int, int], ...]:
         """The shapes of the arrays of a Block of all the runs."""
-        return (3, self.runs), (self.runs, self.problem.n_arms), (len(self.checkpoints), 4)
+        return (3, self.runs), (self.runs, self.problem.n_arms), (len(self.checkpoints), 4), (3, self.runs)
 
     def split(self, size: int) -> list[range]:
         """All the runs, in blocks of this size."""
@@ -70,7 +84,7 @@ class Experiment:
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        settings = {field.name: description[field.name] for field in fields(cls)}
+        settings = {field.name: description[field.name] for field in fields(cls) if field.name in description}
         problem = settings.pop("problem")
         return cls(make_problem(problem["id"], **problem["parameters"]), **settings)
 

@@ -2,29 +2,25 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
-from bandit_agents.engine.choosing import NaNError
-from bandit_agents.engine.rule import Rule, aligned_zeros
-from bandit_agents.policies import Policy
-from bandit_agents.results.experiment import Block, Experiment, Report
-from bandit_agents.simulation import kernel
+from bandit_agents.agent import feedback, kernels
+from bandit_agents.engine import errors
+from bandit_agents.engine.definition import Definition
+from bandit_agents.engine.layout import aligned_zeros
+from bandit_agents.engine.numba_internals import Kernel
+from bandit_agents.engine.program import Program, run_like
+from bandit_agents.limits import check_memory
+from bandit_agents.policies.base import Policy
+from bandit_agents.results.experiment import REGRET, STEPS, Block, Experiment, Report
+from bandit_agents.simulation import kernel, planning
+from bandit_agents.simulation.problem_program import ProblemProgram
+from bandit_agents.simulation.pulling import ProblemError
+from bandit_agents.storage.identity import fingerprint_of
+from bandit_gym import checks
 from bandit_gym.problems import Floats
 from bandit_gym.random import streams
-
-_LANES = 64
-# Fewer runs than this are quicker one at a time than in a group of lanes that is mostly empty.
-_FEWEST_RUNS_ABREAST = 16
-_MOST_COSTLY_ARMS_ABREAST = 4000
-_MOST_BYTES_IN_A_GROUP, _MOST_BYTES_IN_A_BLOCK = 64 * 2**20, 4 * 2**20
-# Work is counted in arms scored. The rest of a pull costs about as much as scoring this many.
-_WORK_IN_A_PULL = 20
-_WORK_IN_A_BLOCK = 2 * 10**8
-# Between calls Python can show progress and stop. This is a fifth of a second for the slowest policy.
-_WORK_IN_A_CALL = 2 * 10**7
-_FEWEST_BLOCKS = 4
 
 
 class CompiledEntrant:
@@ -34,14 +30,22 @@ class CompiledEntrant:
 
     def __init__(self, experiment: Experiment, policy: Policy) -> None:
         self.experiment, self.player = experiment, policy
-        problem = experiment.problem
-        self._batch_size = min(experiment.batch_size, experiment.steps)
-        rule_for = partial(Rule, policy, problem.n_arms, problem.reward_range, most_pulls=experiment.steps)
-        self._rule = rule_for(lanes=_LANES if experiment.runs >= _FEWEST_RUNS_ABREAST else 1)
-        # With thousands of arms, one lane takes a costly score as many arms at once, and stays in the cache.
-        crowded = self._rule.definition.costly_score and problem.n_arms > _MOST_COSTLY_ARMS_ABREAST
-        if crowded or self._group_bytes() > _MOST_BYTES_IN_A_GROUP:
-            self._rule = rule_for(lanes=1)
+        problem, steps = experiment.problem, experiment.steps
+        run = run_like(problem.n_arms, problem.reward_range, problem.n_features, steps)
+        definition, self._problem = Definition(policy, run), ProblemProgram(problem)
+        self._stop = Program(experiment.stop, run, 1, steps) if experiment.stop else None
+        self._delay_scale = feedback.delay_scale(experiment.delay)
+        self._late = experiment.batch_size > 1 or experiment.delay > 0
+        self._longest_wait = feedback.longest_wait(steps, experiment.batch_size, self._delay_scale)
+        in_lanes = planning.suits_lanes(experiment, definition) and not self._problem.needs_one_lane
+        self._program = Program(definition, run, planning.LANES if in_lanes else 1, steps)
+        if in_lanes and self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
+            self._program = Program(definition, run, 1, steps)
+        if self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
+            check_memory(self._group_bytes(), f"one run of {policy.label} for {steps:,} steps")
+        self._lanes = self._program.layout.lanes
+        self._work = planning.work_in_a_pull(experiment, definition, self._lanes)
+        self._kernel: Kernel | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.experiment, self.player)
@@ -52,73 +56,97 @@ class CompiledEntrant:
             "name": type(policy).__name__,
             "built_in": policy.built_in,
             "parameters": policy.parameters,
-            "code": self._rule.definition.identity,
+            "code": fingerprint_of(policy),
         }
 
-    def prepare(self) -> None:
-        self._rule.kernel(kernel.play, kernel.SIGNATURE, nogil=True)
+    def prepare(self) -> Kernel:
+        if self._kernel is None:
+            watch = self._stop.linked(kernels.watch) if self._stop else None
+            slots = self._problem.slots(self._lanes) | {"late": self._late, "stops": bool(watch), "watch": watch}
+            self._kernel = self._program.kernel(
+                kernel.play, *kernel.ARGUMENTS, slots=slots, nogil=True, names=self._names()
+            )
+        return self._kernel
 
     def blocks(self) -> list[range]:
-        """The runs of each block. They never depend on the machine, so neither does the rounding of curves."""
-        runs, lanes = self.experiment.runs, self._rule.lanes
-        groups = min(
-            _WORK_IN_A_BLOCK // (self._work(lanes) * self.experiment.steps),
-            _MOST_BYTES_IN_A_BLOCK // self._group_bytes(),
-            math.ceil(runs / lanes / _FEWEST_BLOCKS),
+        return planning.blocks(
+            self.experiment.runs, self._lanes, self._work * self.experiment.steps, self._group_bytes()
         )
-        return self.experiment.split(max(groups, 1) * lanes)
 
     def play(self, runs: range, report: Report) -> Block:
-        try:
-            return self._play(runs, report)
-        except NaNError as error:
-            raise NaNError(f"{self.player.label}: {error}") from None
-
-    def _play(self, runs: range, report: Report) -> Block:
-        experiment, rule, lanes = self.experiment, self._rule, self._rule.lanes
-        problem, checkpoints = experiment.problem, experiment.checkpoints
-        play = rule.kernel(kernel.play, kernel.SIGNATURE, nogil=True)
-        groups = math.ceil(len(runs) / lanes)
+        experiment, layout, lanes = self.experiment, self._program.layout, self._lanes
+        problem, checkpoints, groups = experiment.problem, experiment.checkpoints, math.ceil(len(runs) / lanes)
         filled = range(runs.start, runs.start + groups * lanes)
-        states = rule.new_states(experiment.keys(streams.AGENTS, filled))
+        values = np.array(problem.known_values, np.float64) if experiment.known_values else None
+        agent_keys = experiment.keys(streams.AGENTS, filled)
+        states = layout.new_states(agent_keys, values)
+        stop_states = self._stop.layout.new_states(~agent_keys, values) if self._stop else states
         keys = experiment.keys(streams.EPISODES, filled).reshape(groups, lanes)
-        queues = np.empty((groups, self._batch_size, 2, lanes))
-        totals, curves = aligned_zeros((groups, 3, lanes)), aligned_zeros((len(checkpoints), 4, lanes))
-
-        for phase_start, phase_end in self._phases():
-            tables = self._tables(keys, phase_start)
-            stride = max(1, _WORK_IN_A_CALL // self._work(len(filled)))
-            for first in range(phase_start, phase_end, stride):
-                end, due = min(first + stride, phase_end), np.searchsorted(checkpoints, first, side="right")
-                play(
-                    *(states, tables, keys, queues, totals, curves[due:], checkpoints[due:]),
-                    *(len(runs), first, end, problem.gaussian, problem.drift),
-                )
-                report(len(runs) * (end - first))
-
-        pulls = rule.field(states, "chosen").transpose(0, 2, 1).astype(np.int64, order="C")
-        return Block(
-            totals.transpose(1, 0, 2).reshape(3, -1)[:, : len(runs)],
-            pulls.reshape(-1, problem.n_arms)[: len(runs)],
-            curves.sum(axis=2),
+        queues = np.empty((groups, self._longest_wait, self._queue_entry_length()))
+        links = np.full((groups, self._longest_wait, 3), -1, np.int64)
+        totals, ends = aligned_zeros((2, groups, 3 * lanes))
+        curves, tables, play = aligned_zeros((len(checkpoints), 4 * lanes)), None, self.prepare()
+        settings = (
+            experiment.steps,
+            experiment.batch_size,
+            self._delay_scale,
+            *checks.finite_range(*problem.reward_range),
         )
 
-    def _phases(self) -> Iterator[tuple[int, int]]:
-        steps = self.experiment.steps
-        switches = [step for step in self.experiment.problem.switch_steps if step < steps]
-        return zip([0, *switches], [*switches, steps], strict=True)
+        for phase, first, end in self._calls(len(filled)):
+            if phase is not None:
+                tables = self._problem.tables(keys, phase, tables)
+            due = np.searchsorted(checkpoints, first, side="right")
+            arrays = states, stop_states, tables, self._problem.parameters, keys, queues, links, totals, ends
+            try:
+                play(*arrays, curves[due:], checkpoints[due:], len(runs), first, end, *settings)
+            except errors.RUN_TIME_ERRORS as error:
+                raise errors.while_running(
+                    problem.id if isinstance(error, ProblemError) else self._names(), error
+                ) from None
+            finished = bool(self._stop and ends[:, STEPS].all())
+            report(len(runs) * ((experiment.steps if finished else end) - first))
+            if finished:
+                break
 
-    def _tables(self, keys: streams.Keys, step: int) -> Floats:
-        """A table of arms for each group, or one for all if the kernel will find them alike and leave them so."""
-        problem, (groups, lanes) = self.experiment.problem, keys.shape
-        arms = problem.arms(keys.ravel(), step)
-        tables = aligned_zeros((groups if problem.redrawn or problem.drift else 1, problem.n_arms, 3, lanes))
-        tables[:] = arms.reshape(3, -1, groups, lanes).transpose(2, 1, 0, 3) if problem.redrawn else arms.swapaxes(0, 1)
-        return tables.reshape(len(tables), -1)
+        totals, ends = (
+            each.reshape(groups, 3, lanes).swapaxes(0, 1).reshape(3, -1)[:, : len(runs)] for each in (totals, ends)
+        )
+        pulls = layout.arm_field(states, "chosen").transpose(0, 2, 1).astype(np.int64, order="C")
+        sums = curves.reshape(-1, 4, lanes).sum(axis=2)
+        if self._stop:
+            sums += _after_stopping(totals, ends[STEPS], checkpoints)
+        return Block(totals, pulls.reshape(-1, problem.n_arms)[: len(runs)], sums, ends)
 
-    def _work(self, runs: int) -> int:
-        return runs * (self.experiment.problem.n_arms + _WORK_IN_A_PULL)
+    def _calls(self, runs: int) -> Iterator[tuple[int | None, int, int]]:
+        """For each call of the kernel: the phase that it starts, if any, and its first step and end."""
+        steps, stride = self.experiment.steps, max(1, planning.WORK_IN_A_CALL // (self._work * runs))
+        starts = [0, *(step for step in self.experiment.problem.phase_starts if step < steps)]
+        for phase, (start, end) in enumerate(zip(starts, [*starts[1:], steps], strict=True)):
+            for first in range(start, end, stride):
+                yield phase if first == start else None, first, min(first + stride, end)
+
+    def _names(self) -> str:
+        """Whose code an error can lie in."""
+        experiment = self.experiment
+        own = [rule.label for rule in (self.player, experiment.stop) if rule and not rule.built_in]
+        own += [] if experiment.problem.built_in else [experiment.problem.id]
+        return " or ".join(own) or self.player.label
+
+    def _queue_entry_length(self) -> int:
+        definition, lanes = self._program.definition, self._program.layout.lanes
+        n_features = self.experiment.problem.n_features if definition.uses_context else 0
+        return kernel.queue_entry_length(lanes, definition.uses_probability, n_features)
 
     def _group_bytes(self) -> int:
-        rule = self._rule
-        return 8 * (rule.size + rule.lanes * (3 * rule.n_arms + 2 * self._batch_size))
+        layout = self._program.layout
+        table = layout.lanes * layout.n_arms * self._problem.words_in_an_arm
+        queue = self._longest_wait * (self._queue_entry_length() + 3)
+        return 8 * (layout.size + table + queue + (self._stop.layout.size if self._stop else 0))
+
+
+def _after_stopping(totals: Floats, steps: Floats, checkpoints: Floats | np.ndarray) -> Floats:
+    """A run that has stopped keeps its totals at all later checkpoints."""
+    first_missed = np.searchsorted(checkpoints, steps, side="right")
+    columns = [np.bincount(first_missed, row, len(checkpoints) + 1) for row in (*totals, totals[REGRET] ** 2)]
+    return np.cumsum(np.transpose(columns), axis=0)[:-1]

@@ -1,140 +1,185 @@
 """The compiled loop of the simulator: choose, pull and learn, for groups of runs."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import types
 
-from bandit_agents.engine.choosing import choose
-from bandit_agents.engine.learning import learn
-from bandit_agents.engine.memory import local_array
-from bandit_agents.engine.state import LANES, arm_of
-from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET
-from bandit_gym.random.streams import DRIFT, OUTCOMES, draw, to_normal, to_uniform
-from bandit_gym.rewards import DEVIATION, PROBABILITY, VALUE, drift_step, payout, regret
+from bandit_agents.agent.feedback import arrival
+from bandit_agents.agent.kernels import watch
+from bandit_agents.engine.choosing import USES_PROBABILITY, choose, recommend
+from bandit_agents.engine.learning import await_reward, learn
+from bandit_agents.engine.linking import slot
+from bandit_agents.engine.program import FLOAT, FLOATS, INTEGER, INTEGERS, TABLE
+from bandit_agents.engine.stack import Floats, Integers, local_array
+from bandit_agents.engine.state import LANES, N_FEATURES, arm_of, header_of
+from bandit_agents.results.experiment import OPTIMAL, RECOMMENDED, REGRET, REWARD, SIMPLE_REGRET, SQUARED_REGRET, STEPS
+from bandit_agents.simulation.pulling import (
+    CHANGES,
+    CONTEXT_LENGTH,
+    STEP_LENGTH,
+    VARIES,
+    begin_step,
+    change_arms,
+    check_rewards,
+    find_best_means,
+    gap_of,
+    outcome_keys_of,
+    pull,
+)
+from bandit_gym.random.streams import Keys
 
-SIGNATURE = types.none(
-    types.float64[:, ::1],  # states (groups, size)
-    types.float64[:, ::1],  # tables of arms (groups or 1, n_arms · 3 · lanes)
+_LATE, _STOPS, _watch = slot("late", False), slot("stops", False), slot("watch", watch)
+# The links of a queue. For the rewards that arrive at a step: the first and the last. For a reward: the next.
+_FIRST, _LAST, _NEXT = range(3)
+
+ARGUMENTS = (
+    TABLE,  # the policy's states (groups, size)
+    TABLE,  # the stopping rule's states (groups, size)
+    TABLE,  # tables of arms (groups or 1, size)
+    FLOATS,  # the problem's parameters
     types.uint64[:, ::1],  # the episodes' keys (groups, lanes)
-    types.float64[:, :, :, ::1],  # arms and rewards not yet shown (groups, batch size, 2, lanes)
-    types.float64[:, :, ::1],  # totals (groups, 3, lanes)
-    types.float64[:, :, ::1],  # curves (checkpoints, 4, lanes)
-    types.int64[::1],  # checkpoints
-    types.int64,  # runs, without the lanes that only fill the last group
-    types.int64,  # first step
-    types.int64,  # end step
-    types.boolean,  # Gaussian
-    types.float64,  # drift
+    types.float64[:, :, ::1],  # queues of pulls whose rewards are on their way (groups, longest wait, size)
+    types.int64[:, :, ::1],  # their links, -1 for none (groups, longest wait, 3)
+    TABLE,  # totals (groups, 3 · lanes)
+    TABLE,  # ends (groups, 3 · lanes)
+    TABLE,  # curves (checkpoints, 4 · lanes)
+    INTEGERS,  # checkpoints
+    *(INTEGER,) * 5,
+    *(FLOAT,) * 3,
 )
 
 
+def queue_entry_length(lanes: int, uses_probability: bool, n_features: int) -> int:
+    """The arms, the rewards, perhaps their probabilities, and the context."""
+    return (3 if uses_probability else 2) * lanes + n_features
+
+
 def play(
-    states: Any,
-    tables: Any,
-    episode_keys: Any,
-    queues: Any,
-    totals: Any,
-    curves: Any,
-    checkpoints: Any,
+    states: Floats,
+    stop_states: Floats,
+    tables: Floats,
+    parameters: Floats,
+    episode_keys: Keys,
+    queues: Floats,
+    links: Integers,
+    totals: Floats,
+    ends: Floats,
+    curves: Floats,
+    checkpoints: Integers,
     runs: int,
     first_step: int,
     end_step: int,
-    gaussian: bool,
-    drift: float,
+    steps: int,
+    batch_size: int,
+    delay_scale: float,
+    lowest_reward: float,
+    highest_reward: float,
 ) -> None:
-    """Play the steps from `first_step` up to `end_step`. `curves` and `checkpoints` start at the next one due."""
+    """Play from `first_step` up to `end_step`, of `steps`. `curves` and `checkpoints` start at the next one due."""
     arms, rewards = local_array(LANES, np.int64), local_array(LANES, np.float64)
-    outcome_keys, best_means = local_array(LANES, np.uint64), local_array(LANES, np.float64)
-    batch_size = queues.shape[1]
+    outcome_keys, best = local_array(LANES, np.uint64), local_array(LANES, np.float64)
+    probabilities, words = local_array(LANES, np.float64), local_array(STEP_LENGTH, np.float64)
+    context = local_array(CONTEXT_LENGTH, np.float64)
     for group in range(len(states)):
-        state, table, queue = states[group], tables[min(group, len(tables) - 1)], queues[group]
-        for lane in range(LANES):
-            outcome_keys[lane] = draw(episode_keys[group, lane], OUTCOMES)
-        _find_best_means(table, best_means)
-        queued, checkpoint = first_step % batch_size, 0
+        state, table, keys, end = states[group], tables[min(group, len(tables) - 1)], episode_keys[group], ends[group]
+        if end[STEPS * LANES]:
+            continue
+        outcome_keys_of(keys, outcome_keys)
+        checkpoint, winner = 0, -1
 
         for step in range(first_step, end_step):
+            begin_step(words, context, parameters, keys, step)
+            if VARIES or CHANGES or step == first_step:
+                find_best_means(table, parameters, words, context, step, best)
+            _show_context(state, context)
             choose(state, None, arms)
-            _pull(state, table, best_means, outcome_keys, step, gaussian, arms, rewards, totals[group])
-            if drift:
-                _walk(table, episode_keys[group], step, drift)
-                _find_best_means(table, best_means)
+            pull(table, parameters, words, context, step, outcome_keys, best, arms, rewards, totals[group])
+            check_rewards(rewards, lowest_reward, highest_reward)
+            for lane in range(LANES):
+                probabilities[lane] = arm_of(state, arms[lane], lane).probability if USES_PROBABILITY else 1.0
 
-            if batch_size > 1:
-                for lane in range(LANES):
-                    queue[queued, 0, lane], queue[queued, 1, lane] = arms[lane], rewards[lane]
-            queued += 1
-            if queued == batch_size:
-                queued = 0
-                for place in range(batch_size):
-                    if batch_size > 1:
-                        for lane in range(LANES):
-                            arms[lane], rewards[lane] = int(queue[place, 0, lane]), queue[place, 1, lane]
-                    learn(state, arms, rewards)
+            if _LATE:
+                await_reward(state, arms, 1.0)
+                due = arrival(step, steps, batch_size, delay_scale, keys[0])
+                entry = _enqueue(queues[group], links[group], step, due, arms, rewards, probabilities, context)
+            else:
+                entry = 0
+            while entry >= 0:
+                if _LATE:
+                    entry = _dequeue(state, queues[group], links[group], entry, arms, rewards, probabilities)
+                else:
+                    entry = -1
+                learn(state, arms, rewards, probabilities, 1.0)
+                if _STOPS and winner < 0:
+                    winner = _watch(stop_states[group], None, arms[0], rewards[0], 1.0)
 
             if step + 1 == checkpoints[checkpoint]:
                 _record(totals[group], curves[checkpoint], min(LANES, runs - group * LANES))
                 checkpoint += 1
+            if winner >= 0 or step + 1 == steps:
+                for lane in range(LANES):
+                    named = winner if winner >= 0 else recommend(state, None, lane)
+                    gap = math.nan if VARIES else gap_of(table, parameters, words, context, best[lane], named, lane)
+                    end[STEPS * LANES + lane], end[RECOMMENDED * LANES + lane] = step + 1, named
+                    end[SIMPLE_REGRET * LANES + lane] = gap
+                break
+            if CHANGES:
+                change_arms(table, parameters, words, context, step, keys)
 
 
-def _cell(arm: int, row: int, lane: int) -> Any:
-    """A place in a flat table. Unsigned, so that no check for a negative index is compiled."""
-    return np.uint64((3 * arm + row) * LANES + lane)
+def _show_context(state: Floats, context: Floats) -> None:
+    if N_FEATURES:
+        for feature in range(N_FEATURES):
+            header_of(state).context[feature] = context[feature]
 
 
-def _pull(
-    state: Any,
-    table: Any,
-    best_means: Any,
-    keys: Any,
+def _enqueue(
+    queue: Floats,
+    links: Integers,
     step: int,
-    gaussian: bool,
-    arms: Any,
-    rewards: Any,
-    totals: Any,
-) -> None:
-    probability, value = local_array(LANES, np.float64), local_array(LANES, np.float64)
-    deviation, normal = local_array(LANES, np.float64), local_array(LANES, np.float64)
+    due: int,
+    arms: Integers,
+    rewards: Floats,
+    probabilities: Floats,
+    context: Floats,
+) -> int:
+    """Put this step's pull last among those that are due then. Returns the first that is due now, or -1."""
+    now, then = step % len(queue), (due - 1) % len(queue)
     for lane in range(LANES):
-        arm_of(state, arms[lane], lane).chosen += 1
-        probability[lane] = table[_cell(arms[lane], PROBABILITY, lane)]
-        value[lane] = table[_cell(arms[lane], VALUE, lane)]
-    if gaussian:
-        for lane in range(LANES):
-            deviation[lane] = table[_cell(arms[lane], DEVIATION, lane)]
-        for lane in range(LANES):
-            normal[lane] = to_normal(draw(keys[lane], np.uint64(step)))
+        queue[now, lane], queue[now, LANES + lane] = arms[lane], rewards[lane]
+        if USES_PROBABILITY:
+            queue[now, 2 * LANES + lane] = probabilities[lane]
+    for feature in range(N_FEATURES):
+        queue[now, queue.shape[1] - N_FEATURES + feature] = context[feature]
+    if links[then, _FIRST] < 0:
+        links[then, _FIRST] = now
+    else:
+        links[links[then, _LAST], _NEXT] = now
+    links[then, _LAST], links[now, _NEXT] = now, -1
+    first, links[now, _FIRST] = links[now, _FIRST], -1
+    return int(first)
+
+
+def _dequeue(
+    state: Floats, queue: Floats, links: Integers, entry: int, arms: Integers, rewards: Floats, probabilities: Floats
+) -> int:
+    """Read a pull back. Returns the next that is due with it, or -1."""
     for lane in range(LANES):
-        uniform = to_uniform(draw(keys[lane], np.uint64(step)))
-        noise = (deviation[lane], normal[lane]) if gaussian else (0.0, 0.0)
-        rewards[lane] = payout(probability[lane], value[lane], noise[0], uniform, noise[1])
-        loss = regret(best_means[lane], probability[lane] * value[lane])
-        totals[REGRET, lane] += loss
-        totals[REWARD, lane] += rewards[lane]
-        totals[OPTIMAL, lane] += 1.0 if loss == 0 else 0.0
+        arms[lane], rewards[lane] = int(queue[entry, lane]), queue[entry, LANES + lane]
+        if USES_PROBABILITY:
+            probabilities[lane] = queue[entry, 2 * LANES + lane]
+    for feature in range(N_FEATURES):
+        header_of(state).context[feature] = queue[entry, queue.shape[1] - N_FEATURES + feature]
+    return int(links[entry, _NEXT])
 
 
-def _find_best_means(table: Any, best_means: Any) -> None:
+def _record(totals: Floats, sums: Floats, lanes: int) -> None:
+    """Lanes that only fill the last group add nothing."""
     for lane in range(LANES):
-        best_means[lane] = -math.inf
-    for arm in range(len(table) // (3 * LANES)):
-        for lane in range(LANES):
-            mean = table[_cell(arm, PROBABILITY, lane)] * table[_cell(arm, VALUE, lane)]
-            best_means[lane] = mean if mean > best_means[lane] else best_means[lane]
-
-
-def _walk(table: Any, episode_keys: Any, step: int, drift: float) -> None:
-    for arm in range(len(table) // (3 * LANES)):
-        for lane in range(LANES):
-            move = drift_step(draw(episode_keys[lane], DRIFT), np.uint64(step), np.uint64(arm))
-            table[_cell(arm, VALUE, lane)] += drift * move
-
-
-def _record(totals: Any, sums: Any, lanes: int) -> None:
-    for lane in range(lanes):
-        sums[REGRET, lane] += totals[REGRET, lane]
-        sums[REWARD, lane] += totals[REWARD, lane]
-        sums[OPTIMAL, lane] += totals[OPTIMAL, lane]
-        sums[SQUARED_REGRET, lane] += totals[REGRET, lane] * totals[REGRET, lane]
+        counts = 1.0 if lane < lanes else 0.0
+        regret = counts * totals[REGRET * LANES + lane]
+        sums[REGRET * LANES + lane] += regret
+        sums[REWARD * LANES + lane] += counts * totals[REWARD * LANES + lane]
+        sums[OPTIMAL * LANES + lane] += counts * totals[OPTIMAL * LANES + lane]
+        sums[SQUARED_REGRET * LANES + lane] += regret * regret

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from bandit_agents.limits import check_memory as check_memory
 from bandit_agents.results.experiment import Block, Experiment, Report
-from bandit_agents.simulation.limits import check_memory as check_memory
 from bandit_agents.simulation.threads import DaemonThreads
 from bandit_agents.simulation.workers import Workers
 
@@ -29,7 +29,7 @@ class Entrant(Protocol):
     thread_safe: bool
 
     def describe(self) -> dict[str, object]: ...
-    def prepare(self) -> None: ...
+    def prepare(self) -> object: ...
     def blocks(self) -> list[range]: ...
     def play(self, runs: range, report: Report) -> Block: ...
 
@@ -62,8 +62,10 @@ class Scheduler:
 
     def play(self, entrants: Sequence[Entrant]) -> list[Block]:
         experiment = entrants[0].experiment
-        totals, pulls, curves = experiment.block_shapes
-        wholes = [Block(np.empty(totals), np.empty(pulls, np.int64), np.zeros(curves)) for _ in entrants]
+        totals, pulls, curves, ends = experiment.block_shapes
+        wholes = [
+            Block(np.empty(totals), np.empty(pulls, np.int64), np.zeros(curves), np.empty(ends)) for _ in entrants
+        ]
         with closing(DaemonThreads(self._threads)) as pool:
             try:
                 for _ in self._submit(entrants, pool):
@@ -111,6 +113,7 @@ class Scheduler:
         self._jobs.popleft()
         whole.totals[:, job.runs.start : job.runs.stop] = block.totals
         whole.pulls[job.runs.start : job.runs.stop] = block.pulls
+        whole.ends[:, job.runs.start : job.runs.stop] = block.ends
         whole.curves[:] += block.curves
         self._count_and_show(0 if job.counted else len(job.runs) * steps)
 

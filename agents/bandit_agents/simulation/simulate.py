@@ -16,6 +16,7 @@ from bandit_agents.simulation.compiled import CompiledEntrant
 from bandit_agents.simulation.progress import progress_bar
 from bandit_agents.simulation.scheduling import Entrant, Scheduler, check_memory
 from bandit_agents.simulation.stepwise import label_of, step_by_step
+from bandit_agents.stopping.base import StoppingRule
 from bandit_agents.storage.files import FilePath
 from bandit_agents.storage.folder import OutputFolder
 from bandit_gym import BanditEnv, Problem, checks
@@ -32,6 +33,9 @@ def simulate(
     seed: int | None = 0,
     *,
     batch_size: int = 1,
+    delay: float = 0.0,
+    known_values: bool = False,
+    stop: StoppingRule | None = None,
     output: FilePath | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -47,6 +51,9 @@ def simulate(
         runs: Run i is episode i after `env.reset(seed=seed)`.
         seed: None draws one, which the results record.
         batch_size: The policy sees its rewards only after every this many pulls.
+        delay: Each reward is first held back for a random number of pulls, with this mean.
+        known_values: Policies are told each arm's value, as a seller knows a price.
+        stop: A stopping rule, such as `Confident()`. A run ends when it names a winner, or after `steps`.
         output: A folder for the results. The same call goes on from the work that it finds there.
         threads: By default, one for each core.
         executor: Plays the runs in place of the threads, with the same results.
@@ -59,7 +66,9 @@ def simulate(
     problem, time_limit = _problem_of(env)
     if seed is None:
         seed = int(np.random.default_rng().integers(2**53))
-    experiment = Experiment(problem, time_limit if steps is None else steps, runs, seed, batch_size)
+    experiment = Experiment(
+        problem, time_limit if steps is None else steps, runs, seed, batch_size, delay, known_values, stop
+    )
     threads = checks.check_integer(
         "threads", numba.config.NUMBA_NUM_THREADS if threads is None else threads, 1, _MAX_THREADS
     )

@@ -84,7 +84,8 @@ class StepwiseEntrant:
             totals.append(env.curves[-1][:3])
             pulls.append(env.pulls)
             curves += env.curves
-        return Block(np.transpose(totals), np.array(pulls, np.int64), curves)
+        ends = np.repeat([[self.experiment.steps], [np.nan], [np.nan]], len(runs), axis=1)
+        return Block(np.transpose(totals), np.array(pulls, np.int64), curves, ends)
 
     def play_run(self, env: gymnasium.Env[Any, Any], run: int) -> Any:
         """Returns the player as it is after the run."""

@@ -1,106 +1,115 @@
-"""An agent's state as plain data, and the JSON file that holds it."""
+"""The JSON file that holds an agent."""
 
 import hashlib
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bandit_agents.engine.rule import Rule
-from bandit_agents.policies import POLICIES, Policy
+from bandit_agents import stopping
+from bandit_agents.policies import POLICIES
+from bandit_agents.policies.base import Policy
+from bandit_agents.policies.rule import Rule
+from bandit_agents.stopping.base import StoppingRule
+from bandit_agents.storage import agent_migration
 from bandit_agents.storage.files import FilePath, check_format, replacing
 from bandit_gym import checks
-from bandit_gym.problems import Floats
 
-FORMAT, VERSION = "bandit-gym agent", 1
-_MOST_PULLS = 2**53
+FORMAT, VERSION = "bandit-gym agent", 2
 
-Restored = TypeVar("Restored")
+Restored, Kind = TypeVar("Restored"), TypeVar("Kind", bound=Rule)
 
 
-def describe_state(rule: Rule, state: Floats) -> dict[str, Any]:
-    states = state[None]
-    header = rule.headers(states)[0]
-    oldest_first = np.roll(rule.recent(states)[0, :, :, 0], -header["oldest"], axis=0)
-    recent = oldest_first[max(rule.window - int(header["pulls"]), 0) :]
-    return {
-        "choices": int(header["choices"]),
-        "arms": {name: rule.field(states, name)[0, :, 0].tolist() for name in _saved_fields(rule)},
-        "recent_arms": recent[:, 0].astype(int).tolist(),
-        "recent_rewards": recent[:, 1].tolist(),
-    }
+class Learned(TypedDict):
+    """All that a rule has learned, whatever the layout of its state."""
+
+    choices: int
+    next_fade: float
+    arms: dict[str, ArrayLike]
+    run: dict[str, ArrayLike]
+    recent_arms: ArrayLike
+    recent_rewards: ArrayLike
+    memory: ArrayLike
 
 
-def restore_state(rule: Rule, state: Floats, saved: dict[str, Any]) -> None:
-    """Fill a new state. Compiled code trusts the counts and the recent arms, so they are checked."""
-    states = state[None]
-    if set(saved["arms"]) != set(_saved_fields(rule)):
-        raise ValueError(f"its arms have the fields {list(saved['arms'])}, but the policy has {_saved_fields(rule)}")
-    for name, values in saved["arms"].items():
-        rule.field(states, name)[0, :, 0] = checks.check_list(name, values, rule.n_arms)
-    pulls = sum(checks.check_integer("pulls", count, 0, _MOST_PULLS) for count in saved["arms"]["pulls"])
-    header = rule.headers(states)
-    header["pulls"], header["choices"] = (
-        pulls,
-        checks.check_integer("choices", saved["choices"], 0, _MOST_PULLS),
-    )
-    recent = rule.recent(states)[0, max(rule.window - pulls, 0) :, :, 0]
-    recent[:, 0] = [checks.check_integer("recent_arms", arm, 0, rule.n_arms - 1) for arm in saved["recent_arms"]]
-    recent[:, 1] = saved["recent_rewards"]
+class Snapshot(TypedDict):
+    """An agent, apart from its rules."""
+
+    n_arms: int
+    names: tuple[str, ...] | None
+    reward_range: tuple[float, float]
+    values: tuple[float | None, ...] | None
+    n_features: int
+    horizon: int | None
+    horizon_is_given: bool
+    spaces: tuple[int, tuple[int, ...] | None]
+    root_key: str | None  # None for an agent without a seed
+    run: int
+    state: Learned
+    stop_state: Learned | None
+    winner: int | None
 
 
-def write(path: FilePath, policy: Policy, snapshot: dict[str, Any]) -> None:
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "policy": {
-            "name": type(policy).__name__,
-            "built_in": policy.built_in,
-            "parameters": policy.parameters,
-        },
-        **snapshot,
-    }
+def write(path: FilePath, policy: Policy, stop: StoppingRule | None, snapshot: Snapshot) -> None:
+    rules = {"policy": _described(policy), "stop": stop and _described(stop)}
+    ends = {"reward_range": [None if math.isinf(end) else end for end in snapshot["reward_range"]]}
+    content = {"format": FORMAT, "version": VERSION, **rules, **snapshot, **ends}
     with replacing(path) as file:
-        file.write(json.dumps(content | {"checksum": _checksum(content)}).encode())
+        file.write(json.dumps(content | {"checksum": _checksum(content)}, default=_as_json).encode())
 
 
-def read(path: FilePath, kind: type[Policy] | None, restore: Callable[[Policy, dict[str, Any]], Restored]) -> Restored:
+def read(
+    path: FilePath,
+    policy: type[Policy] | None,
+    stop: type[StoppingRule] | None,
+    restore: Callable[[Policy, StoppingRule | None, Snapshot], Restored],
+) -> Restored:
     text = Path(path).read_bytes()
     try:
         content = json.loads(text)
-        check_format(content, FORMAT, VERSION)
+        old = isinstance(content, dict) and content.get("version") == 1
+        check_format(content, FORMAT, 1 if old else VERSION)
         if content.pop("checksum", None) != _checksum(content):
             raise ValueError("it is damaged: its checksum does not match")
-        return restore(_policy(content["policy"], kind), content)
-    except (
-        json.JSONDecodeError,
-        UnicodeError,
-        LookupError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+        low, high = content["reward_range"]
+        content["reward_range"] = (-math.inf if low is None else low, math.inf if high is None else high)
+        made = _rule("policy", content["policy"], policy, POLICIES)
+        content = agent_migration.from_version_1(content, made) if old else content
+        return restore(made, content["stop"] and _rule("stop", content["stop"], stop, vars(stopping)), content)
+    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"cannot load an agent from {path}: it is damaged ({error})") from error
     except ValueError as error:
         raise ValueError(f"cannot load an agent from {path}: {error}") from error
 
 
-def _policy(saved: dict[str, Any], kind: type[Policy] | None) -> Policy:
+def _described(rule: Rule) -> dict[str, object]:
+    return {"name": type(rule).__name__, "built_in": rule.built_in, "parameters": rule.parameters}
+
+
+def _rule(argument: str, saved: Mapping[str, Any], kind: type[Kind] | None, built_in: Mapping[str, type[Kind]]) -> Kind:
     name = saved["name"]
-    kind = type(kind) if isinstance(kind, Policy) else kind
+    kind = type(kind) if isinstance(kind, Rule) else kind
     if kind is None and saved["built_in"]:
-        kind = POLICIES[checks.check_choice("policy", name, POLICIES)]
+        kind = built_in[checks.check_choice(argument, name, built_in)]
     # A file never names code to import: the caller supplies it.
     if kind is None or kind.__name__ != name:
-        raise ValueError(f"its policy is {name}; pass that class, as in Agent.load(path, policy={name})")
-    return kind(**saved["parameters"])
+        raise ValueError(f"its {argument} is {name}; pass that class, as in Agent.load(path, {argument}={name})")
+    return kind(**{key: _tuples(value) for key, value in saved["parameters"].items()})
 
 
-def _saved_fields(rule: Rule) -> list[str]:
-    return [name for name in rule.fields if name != "score"]
+def _tuples(value: object) -> object:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+def _as_json(array: "np.ndarray | np.generic") -> object:
+    """JSON has no infinity or NaN, so those are written as text, which NumPy reads back."""
+    finite = np.isfinite(array)
+    return (array if finite.all() else np.where(finite, array.astype(object), array.astype(str))).tolist()
+
+
+def _checksum(content: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=_as_json).encode()).hexdigest()

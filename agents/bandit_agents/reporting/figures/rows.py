@@ -8,9 +8,10 @@ from bandit_agents.reporting import figure_layout as layout
 from bandit_agents.reporting import figure_style as style
 from bandit_agents.reporting.figures.common import ByLabel, experiment_of, regret_known, spread_widely
 from bandit_agents.results.experiment import Experiment
+from bandit_gym.envs.episodes import Stretch
 from bandit_gym.problems import Floats
 from bandit_gym.random import streams
-from bandit_gym.rewards import means_of, regret
+from bandit_gym.rewards import regret
 
 _MOST_ARMS = 20
 # The most of the room's width that the policies' labels take, and the room's height that is not for rows, in points.
@@ -118,7 +119,9 @@ def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
 
 def _first_means(experiment: Experiment) -> Floats:
     """In the shape (runs, arms)."""
-    return np.transpose(means_of(experiment.problem.arms(experiment.keys(streams.EPISODES, range(experiment.runs)))))
+    return Stretch.start(
+        experiment.problem, experiment.keys(streams.EPISODES, range(experiment.runs))
+    ).expected_rewards(0)
 
 
 def _rows_that_fit(ax: Axes, results: ByLabel) -> tuple[ByLabel, str]:

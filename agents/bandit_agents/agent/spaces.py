@@ -1,0 +1,64 @@
+"""What an agent reads off an environment, and off the observations that Stable-Baselines3 passes."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from bandit_gym import checks
+
+
+class Spaces(NamedTuple):
+    first_action: int = 0
+    # Of one observation or, for a dict, of its entry under the first key in sorted order. None if it is unknown.
+    observation_shape: tuple[int, ...] | None = None
+
+    def batch_shape(self, observation: object) -> tuple[int, ...]:
+        """() for one observation, and (n,) for n of them."""
+        while isinstance(observation, Mapping):
+            observation = observation[min(observation)]
+        array = np.asarray(observation)
+        if self.observation_shape is not None:
+            return array.shape[:1] if array.ndim > len(self.observation_shape) else ()
+        # A row of floats is one Box, and a row of integers is several Discretes.
+        return () if array.ndim == 1 and array.dtype.kind == "f" else array.shape[:1]
+
+
+def spaces_of(env: Any) -> tuple[int, Spaces]:
+    """The number of arms, and the rest."""
+    actions, observations = (_single_space(env, name) for name in ("action_space", "observation_space"))
+    if not isinstance(actions, spaces.Discrete):
+        raise ValueError(f"env must have a Discrete action space, got {actions}")
+    while isinstance(observations, spaces.Dict):
+        observations = observations[min(observations.spaces)]
+    return int(actions.n), Spaces(int(actions.start), getattr(observations, "shape", None))
+
+
+def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, Any]:
+    """The arguments of `Agent` that the environment knows."""
+    if hasattr(getattr(env, "unwrapped", env), "get_attr") and "reward_range" not in given:
+        raise ValueError("env hides the reward range of its environments: pass one of them, or reward_range=")
+    options = {}
+    for name in "reward_range", "names":
+        with suppress(AttributeError):
+            own = env.get_wrapper_attr(name) if hasattr(env, "get_wrapper_attr") else getattr(env.unwrapped, name)
+            if name == "reward_range" or (checks.is_list(own) and len(own) == n_arms):
+                options[name] = own
+    if isinstance(observations := _single_space(env, "observation_space"), spaces.Box):
+        options["n_features"] = math.prod(observations.shape)
+    return options | dict(given)
+
+
+def time_limit_of(env: object) -> int | None:
+    """The steps in an episode, if that is known."""
+    problem = getattr(getattr(env, "unwrapped", None), "problem", None)
+    limits = getattr(getattr(env, "spec", None), "max_episode_steps", None), getattr(problem, "max_steps", None)
+    return min((limit for limit in limits if limit and 0 < limit < checks.MAX_STEPS), default=None)
+
+
+def _single_space(env: object, name: str) -> object:
+    single = getattr(env, f"single_{name}", None)
+    return getattr(env, name, None) if single is None else single

@@ -1,0 +1,199 @@
+"""Where a group of runs keeps its state: one flat array of 8-byte words, which is cheap to hand to a kernel.
+
+    header | parameters | keys | the runs' fields and arrays | context | the arms' fields | the arms' arrays
+    | tournament | the parameters' arrays | window | memory
+
+With many lanes the arms' fields have the shape (arms, fields, lanes), so that one vector instruction serves
+neighbouring runs. With one lane it is (fields, capacity), and serves neighbouring arms.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from bandit_agents.engine.definition import Definition
+from bandit_agents.engine.stack import Floats
+from bandit_agents.engine.state import Header, StoredArm
+from bandit_agents.engine.tournament import NODE_LENGTH
+from bandit_agents.engine.views import Member, View, Views
+from bandit_agents.policies.fields import Run
+from bandit_gym import checks
+from bandit_gym.random.streams import Keys
+
+_CACHE_LINE = 8
+# A single lane may score this many arms at once, so its capacity is a multiple of it.
+_ARMS_AT_ONCE = 16
+# The distance between an arm's fields is compiled in, so it comes in a few sizes. Powers of two collide in the cache.
+_CAPACITIES = tuple(_ARMS_AT_ONCE * rows for rows in (1, 17, 257, 4097, math.ceil(checks.MAX_ARMS / _ARMS_AT_ONCE)))
+
+_KINDS = {float: "float", int: "int", bool: "bool", np.uint64: "key"}
+_SHARED = {
+    name: _KINDS[type(value)]
+    for name, value in (vars(Run) | vars(Header)).items()
+    if type(value) in _KINDS and name != "clock" and name[0] != "_"
+}
+_HEADER = np.dtype(
+    [(name, np.float64 if kind == "float" else np.int64) for name, kind in _SHARED.items()]
+    + [("memory_start", np.int64), ("memory_length", np.int64)]
+)
+HEADER_LENGTH = _HEADER.itemsize // 8
+_HIDDEN = {*vars(Header), *vars(StoredArm), "key", "single_try", "rejected"}
+
+
+class Layout:
+    """The state of `lanes` runs like this one, with room to learn from `pulls` rewards."""
+
+    def __init__(self, definition: Definition, run: Run, n_arms: int, lanes: int, pulls: int) -> None:
+        self.definition, self._run, self.n_arms, self.lanes = definition, run, n_arms, lanes
+        optional = {"pending": (definition.uses_pending, 0.0), "value": (definition.uses_value, math.nan)}
+        learned = {"chosen": 0.0, "pulls": 0.0, "mean": 0.0, **definition.arm_fields}
+        learned |= {name: first for name, (used, first) in optional.items() if used}
+        self.arm_fields = learned | {"score": 0.0, "probability": 0.0}
+        self._learned = len(learned) + (2 if definition.uses_probability else 1 if definition.has_clock else 0)
+        if lanes == 1:
+            self.arm_fields["is_retired"] = 0.0
+            if definition.uses_probability:
+                self.arm_fields |= {"latest_probability": 0.0, "earlier_probability": 1.0}
+        self.run_fields = {"clock": 0.0, **definition.run_fields}
+        self._spacing = lanes if lanes > 1 else next(capacity for capacity in _CAPACITIES if capacity >= n_arms)
+        self.has_tree = (
+            definition.has_clock and lanes == 1 and n_arms > _ARMS_AT_ONCE and not definition.uses_probability
+        )
+        # A run that is shorter than the window never forgets, and needs no room for the rest of it.
+        self.window = min(definition.window, pulls)
+        self._leaves = 1 << (n_arms - 1).bit_length() if self.has_tree else 0
+        self._memory = definition.rule.memory(n_arms, pulls)
+
+        self.size = HEADER_LENGTH + definition.parameters.length
+        self._keys_start = self._reserve(lanes)
+        self._run_start = self._reserve(len(self.run_fields) * lanes)
+        self._run_arrays = {name: self._reserve(array.size) for name, array in definition.run_arrays.items()}
+        self._n_features = run.n_features if definition.uses_context else 0
+        self._context_start = self._reserve(self._n_features)
+        self._arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
+        self._arm_arrays, self._array_stride = {}, 0
+        for name, array in definition.arm_arrays.items():
+            self._arm_arrays[name] = self._array_stride
+            self._array_stride += _whole_cache_lines(array.size)
+        self._arrays_start = self._reserve(n_arms * self._array_stride)
+        self._tree_start = self._reserve(2 * self._leaves * NODE_LENGTH)
+        self._parameter_arrays_start = self._reserve(definition.parameters.array_size)
+        self.window_start = self._reserve(self.window * 2 * lanes)
+        self._memory_start = self._reserve(self._memory)
+        self.size = _whole_cache_lines(self.size) + _CACHE_LINE
+
+    def slots(self) -> dict[object, object]:
+        """All that a kernel compiles in."""
+        definition, lanes = self.definition, self.lanes
+        arm = View("arm", self._arm_members(), hidden=_HIDDEN)
+        arm_stride = len(self.arm_fields) * lanes if lanes > 1 else 1
+        indexes = definition.needs_one_lane or definition.parameters.array_size or definition.may_raise
+        return {
+            "lanes": lanes,
+            "header_length": HEADER_LENGTH,
+            "parameters_length": definition.parameters.length,
+            "self": definition.parameters.view,
+            "run": View("run", self._run_members(), hidden=_HIDDEN),
+            "arm": arm,
+            "arms": Views(arm, (arm_stride, self._array_stride)),
+            "keys_start": self._keys_start,
+            "n_features": self._n_features,
+            "arms_start": self._arms_start,
+            "arm_stride": arm_stride,
+            "arrays_start": self._arrays_start if self._array_stride else 0,
+            "array_stride": self._array_stride,
+            "learned_fields": self._learned,
+            "has_tree": self.has_tree,
+            # A costly score takes several arms at once, even if some of them do not exist.
+            "arms_at_once": _ARMS_AT_ONCE if lanes == 1 and definition.costly_score and not indexes else 1,
+        }
+
+    def new_states(self, keys: Keys, values: Floats | None = None) -> Floats:
+        """The states of new runs with these keys, a row for each group of `lanes` runs."""
+        states = aligned_zeros((len(keys) // self.lanes, self.size))
+        definition, header = self.definition, self.headers(states)
+        for name in "n_arms", "horizon", "low", "high", "width", "n_features", "count", "probability":
+            header[name] = getattr(self._run, name)
+        header["all_arms"], header["inverse_temperature"] = self.n_arms, 1 / definition.temperature
+        header["window"], header["window_start"] = self.window, self.window_start
+        header["tree_start"], header["leaves"], header["scores_are_stale"] = self._tree_start, self._leaves, True
+        header["memory_start"], header["memory_length"] = self._memory_start, self._memory
+        definition.parameters.pack(states, HEADER_LENGTH, self._parameter_arrays_start)
+        self.keys(states)[:] = keys.reshape(-1, self.lanes)
+        first: Mapping[str, float | Floats] = {**self.arm_fields, **definition.arm_arrays}
+        for name, value in first.items():
+            if np.any(value):
+                self.arm_field(states, name)[:] = value
+        for name, value in {**self.run_fields, **definition.run_arrays}.items():
+            self.run_field(states, name)[:] = value
+        if values is not None and definition.uses_value:
+            self.arm_field(states, "value")[:] = values[:, None]
+        return states
+
+    def headers(self, states: Floats) -> np.recarray[tuple[int], np.dtype[np.void]]:
+        return states[:, :HEADER_LENGTH].view(_HEADER)[:, 0]  # type: ignore[return-value]
+
+    def keys(self, states: Floats) -> Keys:
+        return states[:, self._keys_start : self._keys_start + self.lanes].view(np.uint64)
+
+    def arm_field(self, states: Floats, name: str) -> Floats:
+        """A view of one field of every arm: (groups, arms, lanes), or (groups, arms, *shape) for an array."""
+        if name in self._arm_arrays:
+            blocks = states[:, self._arrays_start :][:, : self.n_arms * self._array_stride]
+            first = self.definition.arm_arrays[name]
+            items = blocks.reshape(len(states), self.n_arms, -1)[:, :, self._arm_arrays[name] :][:, :, : first.size]
+            return items.reshape(len(states), self.n_arms, *first.shape)
+        rows = self.n_arms if self.lanes > 1 else 1
+        arms = states[:, self._arms_start :][:, : rows * len(self.arm_fields) * self._spacing]
+        field = arms.reshape(len(states), rows, -1, self._spacing)[:, :, list(self.arm_fields).index(name)]
+        return field if self.lanes > 1 else field[:, 0, : self.n_arms, None]
+
+    def run_field(self, states: Floats, name: str) -> Floats:
+        """A view of one field of every run: (groups, lanes), or (groups, *shape) for an array."""
+        if name in self._run_arrays:
+            first = self.definition.run_arrays[name]
+            return states[:, self._run_arrays[name] :][:, : first.size].reshape(len(states), *first.shape)
+        return states[:, self._run_start + list(self.run_fields).index(name) * self.lanes :][:, : self.lanes]
+
+    def recent(self, states: Floats) -> Floats:
+        """A view of the ring of recent arms and rewards, in the shape (groups, window, 2, lanes)."""
+        ring = states[:, self.window_start :][:, : self.window * 2 * self.lanes]
+        return ring.reshape(len(states), self.window, 2, self.lanes)
+
+    def memory(self, states: Floats) -> Floats:
+        return states[:, self._memory_start :][:, : self._memory]
+
+    def _reserve(self, words: int) -> int:
+        start = _whole_cache_lines(self.size)
+        self.size = start + words
+        return start
+
+    def _arm_members(self) -> dict[str, Member]:
+        members = {"number": Member("number")}
+        members |= {name: Member("float", place * self._spacing) for place, name in enumerate(self.arm_fields)}
+        for name, array in self.definition.arm_arrays.items():
+            members[name] = Member("array", self._arm_arrays[name], "second", array.shape)
+        return members
+
+    def _run_members(self) -> dict[str, Member]:
+        members = {name: Member(kind, place) for place, (name, kind) in enumerate(_SHARED.items())}  # type: ignore[arg-type]
+        members["memory"] = Member("table", len(_SHARED), shape=(0,))
+        members["context"] = Member("array", self._context_start, "second", (self._n_features,))
+        for place, name in enumerate(self.run_fields):
+            members[name] = Member("float", self._run_start + place * self.lanes, "second")
+        for name, array in self.definition.run_arrays.items():
+            members[name] = Member("array", self._run_arrays[name], "second", array.shape)
+        return members
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    floats = np.zeros(size + _CACHE_LINE)
+    skipped = -floats.ctypes.data // 8 % _CACHE_LINE
+    return floats[skipped : skipped + size].reshape(shape)
+
+
+def _whole_cache_lines(words: int) -> int:
+    return -(-words // _CACHE_LINE) * _CACHE_LINE

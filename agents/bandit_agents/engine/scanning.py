@@ -1,0 +1,94 @@
+"""Passes over the available arms' scores and weights, in every lane."""
+
+import math
+
+import numpy as np
+
+from bandit_agents.engine.stack import Floats, Integers, local_array
+from bandit_agents.engine.state import LANES, Available, arm_of, count_of, header_of, number_at
+from bandit_agents.engine.weights import BOLTZMANN, tie_level, weight_of
+
+_FEW_ARMS = 16
+
+
+def find_best_scores(state: Floats, available: Available, best: Floats) -> None:
+    for lane in range(LANES):
+        best[lane] = -math.inf
+    for position in range(count_of(state, available)):
+        for lane in range(LANES):
+            score = arm_of(state, number_at(available, position), lane).score
+            best[lane] = score if score > best[lane] else best[lane]
+
+
+def find_only_leaders(state: Floats, available: Available, positions: Integers) -> bool:
+    """The common case, done quickly: find the position of the best score, unless some lane has a tie."""
+    levels, leaders = local_array(LANES, np.float64), local_array(LANES, np.int64)
+    find_best_scores(state, available, levels)
+    for lane in range(LANES):
+        levels[lane], leaders[lane], positions[lane] = tie_level(levels[lane]), 0, 0
+    count = count_of(state, available)
+    if LANES == 1 and count <= _FEW_ARMS:
+        return _find_only_leader_by_branching(state, available, levels[0], positions)
+    for position in range(count):
+        for lane in range(LANES):
+            leads = arm_of(state, number_at(available, position), lane).score >= levels[lane]
+            leaders[lane] += leads
+            positions[lane] += position if leads else 0
+    all_leaders = 0
+    for lane in range(LANES):
+        all_leaders += leaders[lane]
+    return all_leaders == LANES
+
+
+def _find_only_leader_by_branching(state: Floats, available: Available, level: float, positions: Integers) -> bool:
+    """The processor predicts branches, and so starts on the pull before the scores are in."""
+    leader = 0
+    while arm_of(state, number_at(available, leader), 0).score < level:
+        leader += 1
+    positions[0], rival, count = leader, leader + 1, count_of(state, available)
+    while rival < count and arm_of(state, number_at(available, rival), 0).score < level:
+        rival += 1
+    return rival == count
+
+
+def weigh(state: Floats, available: Available, best: Floats, totals: Floats) -> None:
+    """Store each arm's weight in its `probability`."""
+    inverse_temperature, count = header_of(state).inverse_temperature, count_of(state, available)
+    for lane in range(LANES):
+        totals[lane] = 0.0
+    for position in range(count):
+        for lane in range(LANES):
+            arm = arm_of(state, number_at(available, position), lane)
+            arm.probability = weight_of(arm.score, best[lane], inverse_temperature)
+            if LANES > 1 or not BOLTZMANN:
+                totals[lane] += arm.probability
+    if LANES == 1 and BOLTZMANN:
+        # Apart, because a running sum would stop the exponentials from taking several arms at once.
+        for position in range(count):
+            totals[0] += arm_of(state, number_at(available, position), 0).probability
+
+
+def find_by_weight(state: Floats, available: Available, targets: Floats, positions: Integers) -> None:
+    """Find the first position at which the weights add up to the target."""
+    so_far = local_array(LANES, np.float64)
+    for lane in range(LANES):
+        so_far[lane], positions[lane] = 0.0, 0
+    for position in range(count_of(state, available) - 1):
+        for lane in range(LANES):
+            so_far[lane] += arm_of(state, number_at(available, position), lane).probability
+            positions[lane] += so_far[lane] < targets[lane]
+
+
+def normalise(state: Floats, available: Available, totals: Floats, exploration: Floats) -> None:
+    """Turn the weights into probabilities, with the exploration in them. The other arms get 0."""
+    count, position = count_of(state, available), 0
+    scales, floors = local_array(LANES, np.float64), local_array(LANES, np.float64)
+    for lane in range(LANES):
+        scales[lane], floors[lane] = (1 - exploration[lane]) / totals[lane], exploration[lane] / count
+    for number in range(header_of(state).all_arms):
+        listed = available is None or (position < count and number_at(available, position) == number)
+        position += listed
+        for lane in range(LANES):
+            arm = arm_of(state, number, lane)
+            probability = arm.probability * scales[lane] + floors[lane]
+            arm.probability = probability if listed else 0.0

@@ -1,0 +1,184 @@
+"""What policies and stopping rules share: parameters, fields, and learning from a reward."""
+
+import difflib
+import inspect
+import math
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, fields
+from functools import cache
+from typing import Any, ClassVar, Generic, Literal, Self, get_args
+
+import numpy as np
+from typing_extensions import TypeVar
+
+from bandit_agents.policies.fields import Arm, Floats, Run, declared
+from bandit_gym.rewards import range_width
+
+# With these defaults, a bare `Policy` stands for any policy.
+ArmType = TypeVar("ArmType", bound=Arm, default=Any)
+RunType = TypeVar("RunType", bound=Run, default=Any)
+Fields = Mapping[str, float | Floats]
+
+
+@dataclass(frozen=True)
+class Rule(Generic[ArmType, RunType]):
+    """A frozen dataclass of parameters, with methods that are compiled along with all that they call."""
+
+    # Unless it is "ignored", a reward outside the range is refused.
+    reward_range: ClassVar[Literal["ignored", "optional", "required"]] = "ignored"
+    # The fields that an added arm copies from the leading arm.
+    inherited: ClassVar[tuple[str, ...]] = ()
+
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        _check_class(cls)
+        return super().__new__(cls)
+
+    @property
+    def order_free(self) -> bool:
+        """Whether `learn` weighs its reward by `run.count`, which may be -1. Rewards can then be amended."""
+        return False
+
+    def start(self) -> Fields:
+        """Fields to add to each arm, with their first values: numbers or arrays. It may also set "mean"."""
+        return {}
+
+    def start_arrays(self, run: Run) -> Fields:
+        """More fields of each arm, whose size may depend on `run.n_features`."""
+        return {}
+
+    def start_run(self, run: Run) -> Fields:
+        """Fields to add to the run, with their first values: numbers or arrays."""
+        return {}
+
+    def memory(self, n_arms: int, pulls: int) -> int:
+        """How many floats `run.memory` must hold to learn from this many rewards."""
+        return 0
+
+    def check(self, run: Run) -> None:
+        """Refuse, with a ValueError, a range or a number of arms that does not suit."""
+        if self.reward_range == "required" and not math.isfinite(run.high - run.low):
+            raise ValueError(
+                f"{type(self).__name__} needs bounded rewards, but reward_range is ({run.low:g}, {run.high:g}); "
+                "give a finite reward_range, or use a policy such as UCB1 or GaussianThompson"
+            )
+
+    def rescale(self, arm: ArmType, before: Run, run: RunType) -> None:
+        """Bring an arm's own fields up to date after the reward range has widened. It is never compiled."""
+
+    def mean_step(self, arm: ArmType, run: RunType) -> float:
+        """How far the pulled arm's mean moves towards its new reward."""
+        return 1.0 / arm.pulls
+
+    def learn(self, arm: ArmType, run: RunType, reward: float) -> None:
+        """Update the pulled arm's own fields, and the run's. `pulls` and `mean` already count this reward."""
+
+    def learn_every_arm(self, arm: ArmType, run: RunType, reward: float, pulled: bool) -> None:
+        """Update each arm in turn, after `learn`."""
+
+    def forget(self, arm: ArmType, run: RunType, reward: float) -> None:
+        """Take back a reward that is `self.window` rewards old. Needs that parameter."""
+
+    def new_arm(self, run: Run | None = None, **values: float | Floats) -> ArmType:
+        """An arm for calling this rule's methods in plain Python.
+
+        Args:
+            run: Needed only if the arm's arrays depend on it.
+            values: The fields that differ from a new arm's, such as `pulls=10, mean=0.5`.
+        """
+        arm: ArmType = _kinds(type(self))[0](**_copied({**self.arm_fields(run or Run()), **values}))
+        return arm
+
+    def new_run(self, **values: float | Floats) -> RunType:
+        """A run for calling this rule's methods in plain Python.
+
+        Args:
+            values: The fields that differ from a new run's, such as `pulls=100, low=0, high=1`.
+        """
+        plain = Run(**values)
+        known = {"width": range_width(plain.low, plain.high), **values}
+        run: RunType = _kinds(type(self))[1](**_copied({**self.run_fields(Run(**known)), **known}))
+        return run
+
+    def arm_fields(self, run: Run) -> Fields:
+        """All the fields that the rule adds to an arm."""
+        parts = _checked(self, "start", self.start()), _checked(self, "start_arrays", self.start_arrays(run))
+        return {**declared(_kinds(type(self))[0], Arm), **parts[0], **parts[1]}
+
+    def run_fields(self, run: Run) -> Fields:
+        """All the fields that the rule adds to the run."""
+        return {**declared(_kinds(type(self))[1], Run), **_checked(self, "start_run", self.start_run(run))}
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The arguments that make this rule again."""
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+    @property
+    def label(self) -> str:
+        """The rule's name, with its first parameter and any others that differ from their defaults."""
+        values, shown = self.parameters, []
+        for place, field in enumerate(fields_as_passed(self)):
+            value, changed = values[field.name], values[field.name] != _plain(field.default)
+            if changed or (place == 0 and value is not None and not isinstance(value, bool)):
+                text = f"{value:.{12 if changed else 4}g}" if isinstance(value, float) else repr(value)
+                shown.append(f"{field.name}={text}")
+        return type(self).__name__ + (f"({', '.join(shown)})" if shown else "")
+
+    @property
+    def built_in(self) -> bool:
+        return type(self).__module__.startswith("bandit_agents.")
+
+
+def fields_as_passed(kind: Any) -> list[Field[Any]]:
+    """A dataclass's fields in its constructor's order, where the keyword-only ones come last."""
+    return sorted(fields(kind), key=lambda field: field.kw_only is True)
+
+
+def _plain(value: object) -> object:
+    """Python's own numbers, and tuples in place of lists and arrays."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
+
+
+def _copied(values: Fields) -> dict[str, object]:
+    return {name: np.array(value, np.float64) if np.ndim(value) else value for name, value in values.items()}
+
+
+def _checked(rule: object, method: str, found: object) -> Fields:
+    if not isinstance(found, Mapping):
+        raise ValueError(f"{type(rule).__name__}.{method} must return a dict of fields, got {found!r}")
+    return found
+
+
+@cache
+def _kinds(rule: type) -> tuple[Any, Any]:
+    """The classes of arm and of run that the rule names in its bases, as in Policy[MyArm, MyRun]."""
+    bases = [base for owner in rule.__mro__ for base in vars(owner).get("__orig_bases__", ())]
+    named = [kind for base in bases for kind in get_args(base) if isinstance(kind, type)]
+    arm, run = (next((kind for kind in named if base in kind.__mro__[1:]), base) for base in (Arm, Run))
+    return arm, run
+
+
+def _check_class(rule: type) -> None:
+    """Refuses the slips that would silently drop a parameter, or a method that was meant to be called."""
+    own_classes = [kind for kind in rule.__mro__[:-2] if not kind.__module__.startswith("bandit_agents.")]
+    if not own_classes:
+        return
+    hooks = [name for kind in rule.__mro__ if kind not in own_classes for name in vars(kind) if name[0] != "_"]
+    methods = [value for kind in rule.__mro__ for value in vars(kind).values() if inspect.isfunction(value)]
+    called = {name for method in methods for name in method.__code__.co_names}
+    for kind in own_classes:
+        own, parameters = vars(kind), getattr(kind, "__dataclass_fields__", {})
+        annotated = [name for name, hint in inspect.get_annotations(kind).items() if "ClassVar" not in str(hint)]
+        if issubclass(kind, Rule) and "__dataclass_fields__" not in own and (annotated or "__init__" in own):
+            raise ValueError(f"{kind.__name__} needs @dataclass(frozen=True), with its parameters as fields")
+        for name, value in own.items():
+            if name in parameters and name not in annotated and not hasattr(Rule, name):
+                raise ValueError(
+                    f"{kind.__name__} needs @dataclass(frozen=True) and `{name}: float = ...` to change {name}"
+                )
+            takes = value.__code__.co_varnames[1:2] if inspect.isfunction(value) else ()
+            if {"arm", "arms", "run"} & {*takes} and name not in hooks and name not in called:
+                close = difflib.get_close_matches(name, hooks, n=1)
+                advice = f"did you mean {close[0]!r}?" if close else "docs/writing-a-policy.md lists a rule's methods"
+                raise ValueError(f"{kind.__name__}.{name} is never called; {advice}")

@@ -1,0 +1,55 @@
+"""How a policy's runs are divided into lanes and blocks. It depends on the experiment alone, never on the machine."""
+
+import math
+from itertools import pairwise
+
+from bandit_agents.engine.definition import Definition
+from bandit_agents.results.experiment import Experiment
+
+LANES = 16
+# Fewer runs than this are quicker one at a time than in a group of lanes that is mostly empty.
+_FEWEST_RUNS_IN_LANES = 4
+# With more arms, one lane is quicker: it has a tournament tree, or takes a costly score many arms at once.
+_MOST_ARMS_WITHOUT_A_TREE, _MOST_COSTLY_ARMS_IN_LANES = 200, 4000
+MOST_BYTES_IN_A_GROUP, _MOST_BYTES_IN_A_BLOCK = 64 * 2**20, 4 * 2**20
+# Work is counted in cheap scores, of about a tenth of a nanosecond. The rest of a pull costs as much as this many.
+_WORK_IN_A_PULL, _WORK_IN_A_COSTLY_SCORE, _SLOWDOWN_OF_ONE_LANE = 20, 25, 5
+_LEAST_WORK_IN_A_BLOCK, _MOST_WORK_IN_A_BLOCK = 5 * 10**7, 2 * 10**9
+# Between calls of the kernel, Python can show progress and stop.
+WORK_IN_A_CALL = 2 * 10**8
+_ENOUGH_BLOCKS = 64
+
+
+def suits_lanes(experiment: Experiment, definition: Definition) -> bool:
+    n_arms = experiment.problem.n_arms
+    # Delays and stopping put the runs out of step.
+    apart = definition.needs_one_lane or experiment.delay or experiment.stop
+    tree = definition.has_clock and n_arms > _MOST_ARMS_WITHOUT_A_TREE
+    costly = definition.costly_score and n_arms > _MOST_COSTLY_ARMS_IN_LANES
+    return experiment.runs >= _FEWEST_RUNS_IN_LANES and not (apart or tree or costly)
+
+
+def work_in_a_pull(experiment: Experiment, definition: Definition, lanes: int) -> int:
+    problem = experiment.problem
+    scores = problem.n_arms.bit_length() if definition.has_clock and lanes == 1 else problem.n_arms
+    costly = definition.costly_score and not definition.has_clock
+    arrays = sum(array.size for array in definition.arm_arrays.values()) // _SLOWDOWN_OF_ONE_LANE
+    work = _WORK_IN_A_PULL + scores * ((_WORK_IN_A_COSTLY_SCORE if costly else 1) + arrays)
+    work += problem.n_arms * _WORK_IN_A_COSTLY_SCORE * (problem.changes or problem.varies)
+    return work * (_SLOWDOWN_OF_ONE_LANE if lanes == 1 else 1)
+
+
+def blocks(runs: int, lanes: int, work_in_a_run: int, bytes_in_a_group: int) -> list[range]:
+    """Enough blocks to keep many cores busy, if each is still worth its overhead, and all of about one size."""
+    groups = math.ceil(runs / lanes)
+    work = groups * lanes * work_in_a_run
+    wanted = max(
+        min(work // _LEAST_WORK_IN_A_BLOCK, _ENOUGH_BLOCKS),
+        math.ceil(work / _MOST_WORK_IN_A_BLOCK),
+        math.ceil(groups * bytes_in_a_group / _MOST_BYTES_IN_A_BLOCK),
+    )
+    if wanted >= groups:
+        starts = [runs * block // groups for block in range(groups)]
+    else:
+        starts = [groups * block // wanted * lanes for block in range(wanted)]
+    return [range(start, end) for start, end in pairwise([*starts, runs])]

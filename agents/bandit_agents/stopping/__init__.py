@@ -1,0 +1,5 @@
+"""Stopping rules, one to a file."""
+
+from bandit_agents.stopping.base import StoppingRule
+
+__all__ = ["StoppingRule"]
