@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from bandit_agents.agent.agent import Agent as Agent
     from bandit_agents.agent.training import train as train
     from bandit_agents.analysis.off_policy import off_policy_value as off_policy_value
+    from bandit_agents.analysis.replay import replay as replay
     from bandit_agents.policies import *  # noqa: F403
     from bandit_agents.reporting import figures as figures
     from bandit_agents.results.results import Results as Results
@@ -23,6 +24,7 @@ _HOMES = {
     "DeepAgent": "simulation.deep",
     "Results": "results.results",
     "off_policy_value": "analysis.off_policy",
+    "replay": "analysis.replay",
     "simulate": "simulation.simulate",
     "train": "agent.training",
 }

@@ -1,5 +1,6 @@
 """What a fixed policy would have earned on a log that another policy wrote."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bandit_agents.agent.agent import Agent
 from bandit_agents.analysis import logged
-from bandit_agents.results.statistics import margin
+from bandit_agents.results.statistics import student
 from bandit_gym import checks
 from bandit_gym.tables import Log, Source
 from bandit_gym.tables.column import text
@@ -19,6 +20,7 @@ from bandit_gym.tables.data import Floats, Integers
 
 ByArm: TypeAlias = "ArrayLike | Mapping[str, float] | Mapping[int, float] | pd.Series[float] | pd.DataFrame"
 _ROUNDING = 1e-3
+_MOST_CONTEXTS = 200
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,13 @@ def off_policy_value(
 def _obstacle(log: Log, weights: Floats, effective_rows: float) -> str:
     if effective_rows < logged.FEWEST_ROWS:
         return f"its {len(weights):,} rows count as {effective_rows:.1f} here, and {logged.FEWEST_ROWS} are needed"
-    if not logged.mean_is_one(weights.sum(), float(weights @ weights), len(weights)):
+    # Weights average 1 if the probabilities are right, and every visitor could have been shown the target's arms.
+    if abs(weights.mean() - 1) > logged.STANDARD_ERRORS * weights.std() / math.sqrt(len(weights)) + logged.ROUNDING:
         return (
             f"the weights average {weights.mean():.3g}, not 1, so its probabilities are wrong, "
             "or the target picks arms that some visitors could not be shown"
         )
-    return "all its rewards are the same, so it does not show how they vary" if np.ptp(log.rewards) == 0 else ""
+    return logged.ALL_ALIKE if np.ptp(log.rewards) == 0 else ""
 
 
 def _interval(weights: Floats, predicted: Floats, errors: Floats) -> tuple[float, float]:
@@ -130,9 +133,7 @@ def _interval(weights: Floats, predicted: Floats, errors: Floats) -> tuple[float
         centre = shares @ padded
         influence = spread + shares * (padded - centre)
         freedom = round(1 / (shares @ shares))
-        ends.append(
-            float(predicted.mean() + centre + side * margin(math.sqrt(influence @ influence * freedom), freedom))
-        )
+        ends.append(float(predicted.mean() + centre + side * student(freedom) * math.sqrt(influence @ influence)))
     return ends[0], ends[1]
 
 
@@ -208,4 +209,23 @@ def _in_log_order(table: Floats, names: list[str], log: Log) -> Floats:
 
 
 def _of_agent(agent: Agent, log: Log) -> "pd.Series[float] | pd.DataFrame":
-    return pd.Series(agent.probabilities, agent.names)
+    if not agent.n_features:
+        return pd.Series(agent.probabilities, agent.names)
+    if log.contexts is None or log.contexts.shape[1] != agent.n_features:
+        raise ValueError(
+            f"the agent takes {agent.n_features} features, but the log gives {checks.shown(log.feature_names)}; "
+            "name their columns with features="
+        )
+    # On a copy, so that asking changes nothing, and the answer is the same each time.
+    twin = copy.deepcopy(agent)
+    twin.reseed(0)
+    contexts, places = np.unique(log.contexts, axis=0, return_inverse=True)
+    if len(contexts) <= _MOST_CONTEXTS:
+        chances = np.array([twin.split(1, context=context) for context in contexts])[places.ravel()]
+    else:
+        # Probabilities can take thousands of draws each. One choice for each row is as unbiased.
+        chances = np.zeros((len(log.arms), agent.n_arms))
+        for row, context in enumerate(log.contexts):
+            chances[row, arm := twin.act(context=context)] = 1
+            twin.cancel(arm)
+    return pd.DataFrame(chances, columns=agent.names)

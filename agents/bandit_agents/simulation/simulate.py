@@ -76,7 +76,7 @@ def simulate(
         raise ValueError(f"executor must be a concurrent.futures.Executor, got {checks.shown(executor)}")
     entrants: dict[str, Entrant] = {
         label: (CompiledEntrant if isinstance(player, Policy) else step_by_step)(experiment, player)
-        for label, player in _labelled(policies).items()
+        for label, player in by_label(policies).items()
     }
     # Each run keeps its pulls of each arm and three totals, and a summary needs room for three more numbers.
     all_runs = len(entrants) * experiment.runs
@@ -124,7 +124,7 @@ def _problem_of(env: Any) -> tuple[Problem, int]:
     return env.problem, min(limits, default=env.problem.default_steps)
 
 
-def _labelled(policies: Any) -> dict[str, Any]:
+def by_label(policies: Any) -> dict[str, Any]:
     if isinstance(policies, Mapping):
         pairs = [(str(label), player) for label, player in policies.items()]
     else:

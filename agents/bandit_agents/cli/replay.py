@@ -1,0 +1,76 @@
+"""`bandit-gym replay`: what learning policies would have earned on a log."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bandit_agents.cli import columns
+
+if TYPE_CHECKING:
+    from bandit_agents.analysis.replay import Replay
+    from bandit_agents.policies.base import Policy
+    from bandit_gym.tables import Log
+
+_AGENT_HELP = "A policy such as epsilon-greedy:epsilon=0.05, or your own as mine.py:MyPolicy. Repeat it for several."
+
+
+def replay(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file with a row for each visitor.")],
+    agents: Annotated[list[str] | None, typer.Option("--agent", "-a", metavar="POLICY", help=_AGENT_HELP)] = None,
+    runs: Annotated[int, typer.Option(metavar="N", help="The replays to average.")] = 16,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same log and seed give the same answer.")] = 0,
+    output_format: Annotated[str, typer.Option("--format", metavar="KIND", help="text, csv, json or latex.")] = "text",
+    arm: columns.Arm = None,
+    reward: columns.Reward = None,
+    price: columns.Price = None,
+    probability: columns.Probability = None,
+    time: columns.Time = None,
+    reward_time: columns.RewardTime = None,
+    features: columns.Features = None,
+) -> None:
+    """Show what learning policies would have earned on a log."""
+    from bandit_agents.analysis import logged
+    from bandit_agents.analysis.replay import replay as replay_log
+    from bandit_agents.cli import output, specs
+
+    report = output.Report(output_format)
+    players = [specs.player(text) for text in agents or []]
+    log = logged.as_log(columns.read(path, context))
+    replayed = replay_log(log, players or _default_policies(log), runs, seed)
+    if output_format == "text":
+        _show(replayed)
+        return
+    for note in replayed.notes:
+        print(note, file=sys.stderr)
+    report.show_rows({"policy": label, **vars(outcome)} for label, outcome in replayed.policies.items())
+
+
+def _default_policies(log: "Log") -> "list[Policy]":
+    """An even split as the yardstick, a textbook learner, one that suits the rewards, and one for any features."""
+    from bandit_agents import policies
+
+    suited = policies.PayoutIMED() if log.rewards.min() >= 0 else policies.GaussianThompson()
+    chosen: list[Policy] = [policies.UniformRandom(), policies.EpsilonGreedy(0.1), suited]
+    return chosen if log.contexts is None else [*chosen, policies.LinUCB()]
+
+
+def _show(replayed: "Replay") -> None:
+    from bandit_agents.cli import terminal
+    from bandit_agents.reporting.tables import amount
+
+    for note in replayed.notes:
+        terminal.say(note)
+    rows = [
+        {
+            "Policy": label,
+            "Mean reward": amount(outcome.mean_reward),
+            "95% interval": f"{amount(outcome.low)} to {amount(outcome.high)}",
+            "Rows used": f"{outcome.rows_used:,}",
+        }
+        for label, outcome in replayed.policies.items()
+    ]
+    terminal.show_table(rows, [{"Policy": "The log itself", "Mean reward": amount(replayed.logged_reward)}])
+    terminal.say("Each policy starts from nothing, and its mean is for each visitor, over as many as the rows it used.")
