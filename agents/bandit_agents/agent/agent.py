@@ -98,20 +98,22 @@ class Agent:
             options: Those of `Agent`.
         """
         n_arms, found = spaces.spaces_of(env)
-        agent = cls(policy, n_arms, **{"horizon": spaces.time_limit_of(env)} | spaces.options_of(env, n_arms, options))
+        agent = cls(policy, n_arms, **spaces.options_of(env, n_arms, options))
         agent._spaces, agent._horizon_is_given = found, "horizon" in options
         return agent
 
-    def act(self, available: Available | None = None, *, context: ArrayLike | None = None) -> int:
+    def act(self, available: Available | None = None, context: ArrayLike | None = None) -> int:
         """The number of the arm to pull next.
 
         Args:
             available: The arms to choose from: a mask with a boolean for each arm, or a list of names.
             context: The visitor's features, for a policy that reads them.
         """
-        if available is not None:
-            return self._learner.act(self._available(available), self._context(context))
         try:
+            if available is not None:
+                return self._learner.act(self._available(available), self._context(context))
+            if self._plain_act and context is None:
+                return self._plain_act()
             arm = self._act(None if context is None and not self._shape else self._context_unchecked(context))
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(self._policy.label, error) from None
@@ -119,7 +121,7 @@ class Agent:
             self._context(context)
         return arm
 
-    def choose(self, available: Available | None = None, *, context: ArrayLike | None = None) -> tuple[int, float]:
+    def choose(self, available: Available | None = None, context: ArrayLike | None = None) -> tuple[int, float]:
         """As `act`, but with the probability of the choice, which a log should keep.
 
         Args:
@@ -135,7 +137,6 @@ class Agent:
         self,
         arm: ArmOrName | Collection[ArmOrName],
         reward: SupportsFloat | ArrayLike,
-        *,
         probability: ArrayLike | None = None,
         context: ArrayLike | None = None,
     ) -> None:
@@ -154,8 +155,11 @@ class Agent:
         if not (0 <= arm < self._n_arms and self._lowest <= reward <= self._highest):
             self._arms.number("arm", arm)
             self._rewards.one("reward", reward)
-        chance = 0.0 if probability is None else inputs.probability(probability)
         try:
+            if self._plain_update and probability is None and context is None:
+                self._plain_update(arm, reward)
+                return None
+            chance = kernels.UNKNOWN if probability is None else inputs.probability(probability)
             features = None if context is None and not self._shape else self._context_unchecked(context)
             refused = self._update(arm, reward, chance, 1.0, features)
         except errors.RUN_TIME_ERRORS as error:
@@ -294,10 +298,10 @@ class Agent:
         """
         policy, arms = self._learner.policy, np.empty(self._spaces.batch_shape(observation), np.int64)
         rows = (
-            inputs.contexts(np.reshape(observation, (arms.size, -1)), (arms.size, *self._shape))
+            inputs.contexts(np.asarray(observation).reshape(arms.size, -1), (arms.size, *self._shape))
             if self._shape
             else None
-        )  # type: ignore[call-overload]
+        )
         for place in range(arms.size):
             context = None if rows is None else rows[place]
             if deterministic:
@@ -458,12 +462,12 @@ class Agent:
         """Take this state, with the shortcuts that keep `act` and `update` quick."""
         setting, definition = learner.setting, learner.policy.definition
         shape = (setting.n_features,) if definition.uses_context and setting.n_features else ()
-        act, update = learner.shortcuts(np.zeros(shape) if shape else None)
+        shortcuts = learner.shortcuts(np.zeros(shape) if shape else None)
         relying = [rule.definition.name for rule in learner.rules if rule.rule.reward_range != "ignored"]
         self._rewards = inputs.Rewards(setting.reward_range, relying[0] if relying else None)
         self._lowest, self._highest = self._rewards.lowest, self._rewards.highest
         self._draws = _PROBABILITY_DRAWS if definition.samples else 1
-        self._shape, self._act, self._update = shape, act, update
+        self._shape, (self._act, self._update, self._plain_act, self._plain_update) = shape, shortcuts
         self._learner, self._arms = self._whole = learner, arms
         self._n_arms = arms.n_arms
 
@@ -522,7 +526,7 @@ class Agent:
 
     def _context_unchecked(self, context: ArrayLike | None) -> Floats | None:
         """The kernel looks for NaN more quickly than NumPy can."""
-        row = np.array(context) if type(context) is list else context
+        row: object = np.array(context) if isinstance(context, list) else context
         if type(row) is np.ndarray and row.dtype is _FLOAT and row.shape == self._shape and row.strides == (8,):
             return row
         return self._context(context)

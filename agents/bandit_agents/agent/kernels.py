@@ -35,6 +35,15 @@ def update(
     return 0
 
 
+def plain_act(state: Floats) -> int:
+    """The usual case, with as few arguments as can be, since each costs time in a call."""
+    return act(state, None, None)
+
+
+def plain_update(state: Floats, number: int, reward: float) -> int:
+    return update(state, None, number, reward, UNKNOWN, 1.0, None)
+
+
 def update_many(
     state: Floats,
     live: Available,

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from types import MethodType
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -40,6 +41,15 @@ class Setting:
         return run_like(self.n_arms, self.reward_range, self.n_features, self.horizon)
 
 
+class Shortcuts(NamedTuple):
+    """The most direct calls that are safe. Each returns BAD_CONTEXT for a context that holds NaN."""
+
+    act: Callable[[Floats | None], int]
+    update: Callable[[int, float, float, float, Floats | None], int]  # arm, reward, probability, count, context
+    plain_act: Callable[[], int] | None = None
+    plain_update: Callable[[int, float], int] | None = None
+
+
 class Learner:
     def __init__(
         self,
@@ -61,16 +71,21 @@ class Learner:
     def rules(self) -> list[LiveRule]:
         return [self.policy, self.stop] if self.stop else [self.policy]
 
-    def shortcuts(self, context: Floats | None) -> tuple[Callable[..., int], Callable[..., int]]:
-        """`act(context)` and `update(arm, reward, probability, count, context)`, as directly as is safe."""
-        policy = self.policy
+    def shortcuts(self, context: Floats | None) -> Shortcuts:
+        """`context` is a sample, or None for a policy that reads none."""
+        policy, guarded = self.policy, self.stop or self.policy.keeps_rewards or self.policy.definition.may_raise
+        if context is None and policy.live is None and not guarded:
+            act, update = policy.kernel(kernels.plain_act), policy.kernel(kernels.plain_update, 0, 0.0)
+            # A bound method is the quickest way to fix a first argument.
+            plain = MethodType(act, policy.state), MethodType(update, policy.state)
+            return Shortcuts(partial(self.act, None), self._update, *plain)
         act = policy.kernel(kernels.act, policy.live, context)
         update = policy.kernel(kernels.update, policy.live, 0, 0.0, 0.0, 0.0, context)
         if self.stop:
             self.stop.kernel(kernels.watch, policy.live, 0, 0.0, 0.0)
-        if self.stop or policy.keeps_rewards or policy.definition.may_raise:
-            return partial(self.act, policy.live), self._update
-        return partial(act, policy.state, policy.live), partial(update, policy.state, policy.live)
+        if guarded:
+            return Shortcuts(partial(self.act, policy.live), self._update)
+        return Shortcuts(partial(act, policy.state, policy.live), partial(update, policy.state, policy.live))
 
     def act(self, available: Integers | None, context: Floats | None) -> int:
         with self._lock:

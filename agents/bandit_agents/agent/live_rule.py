@@ -51,7 +51,7 @@ class LiveRule:
 
     @property
     def key(self) -> Keys:
-        return self._layout.keys(self.state[None])[0]
+        return self._layout.keys(self.state[None])[0, :]
 
     def kernel(self, function: Callable[..., object], *arguments: object) -> Kernel:
         """The function, compiled for a state followed by arguments of these types. It checks none of them."""
@@ -74,7 +74,7 @@ class LiveRule:
 
     def field(self, name: str, state: Floats | None = None) -> Floats:
         """A view of one field of every arm."""
-        field = self._layout.arm_field((self.state if state is None else state)[None], name)[0]
+        field = self._layout.arm_field((self.state if state is None else state)[None], name)[0, :]
         return field if name in self.definition.arm_arrays else field[:, 0]
 
     def copy_of_state(self) -> Floats:

@@ -41,7 +41,7 @@ def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, 
     """The arguments of `Agent` that the environment knows."""
     if hasattr(getattr(env, "unwrapped", env), "get_attr") and "reward_range" not in given:
         raise ValueError("env hides the reward range of its environments: pass one of them, or reward_range=")
-    options = {}
+    options: dict[str, object] = {"horizon": _time_limit_of(env)}
     for name in "reward_range", "names":
         with suppress(AttributeError):
             own = env.get_wrapper_attr(name) if hasattr(env, "get_wrapper_attr") else getattr(env.unwrapped, name)
@@ -52,7 +52,7 @@ def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, 
     return options | dict(given)
 
 
-def time_limit_of(env: object) -> int | None:
+def _time_limit_of(env: object) -> int | None:
     """The steps in an episode, if that is known."""
     problem = getattr(getattr(env, "unwrapped", None), "problem", None)
     limits = getattr(getattr(env, "spec", None), "max_episode_steps", None), getattr(problem, "max_steps", None)

@@ -63,7 +63,8 @@ def train(
     if ours:
         ours.expect(steps)
 
-    total, unseen = 0.0, defaultdict(list)
+    total = 0.0
+    unseen: dict[int, list[tuple[int, float, dict[str, object]]]] = defaultdict(list)
     for made, due in zip(range(1, steps + 1), _arrivals(steps, batch_size, delay, seed, run), strict=False):
         if ours and for_act:
             observation = np.array(observation, np.float64).ravel()

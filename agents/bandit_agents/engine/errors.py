@@ -17,9 +17,9 @@ class RuleError(ValueError):
 RUN_TIME_ERRORS = (RuleError, IndexError, TypeError, ValueError, AssertionError, ArithmeticError)
 
 
-def while_running(name: str, error: Exception) -> ValueError:
-    if isinstance(error, ValueError) and error.__traceback__ and error.__traceback__.tb_next:
-        # It comes from Python code, which has named its cause already.
+def while_running(name: str, error: Exception) -> Exception:
+    if error.__traceback__ and error.__traceback__.tb_next:
+        # A kernel leaves no frame. This comes from Python code, which has named its cause already.
         return error
     if isinstance(error, IndexError):
         return ValueError(f"{name}: an index is past the end of its array or tuple")

@@ -83,7 +83,7 @@ class Layout:
         self._memory_start = self._reserve(self._memory)
         self.size = _whole_cache_lines(self.size) + _CACHE_LINE
 
-    def slots(self) -> dict[object, object]:
+    def slots(self) -> dict[str, object]:
         """All that a kernel compiles in."""
         definition, lanes = self.definition, self.lanes
         arm = View("arm", self._arm_members(), hidden=_HIDDEN)
@@ -125,7 +125,8 @@ class Layout:
         for name, value in first.items():
             if np.any(value):
                 self.arm_field(states, name)[:] = value
-        for name, value in {**self.run_fields, **definition.run_arrays}.items():
+        first = {**self.run_fields, **definition.run_arrays}
+        for name, value in first.items():
             self.run_field(states, name)[:] = value
         if values is not None and definition.uses_value:
             self.arm_field(states, "value")[:] = values[:, None]

@@ -33,7 +33,7 @@ class Slot:
     name: str
 
 
-def slot(name: str, like: Value) -> Value:
+def slot(name: str, like: Value | None = None) -> Value:
     """A Slot, which type checkers take for a value like this one."""
     return cast(Value, Slot(name))
 
@@ -52,16 +52,20 @@ class Linked(NamedTuple):
 
 @dataclass
 class Linker:
-    """Args:
-    slots: The value of each Slot by its name, and the replacements of functions.
-    owner: The class of the rule, whose methods the code may call.
-    methods: Other functions that the code may call as methods.
-    vectors_in_a_loop: How many vector instructions one turn of a loop over lanes should take. 0 leaves it to LLVM.
+    """Links functions in one setting.
+
+    Args:
+        compiled_as: Functions that compiled code replaces.
+        owner: The class of the rule, whose methods the code may call.
+        methods: Other functions that the code may call as methods.
+        slots: The value of each Slot by its name.
+        vectors_in_a_loop: How many vector instructions one turn of a loop over lanes should take. 0 leaves it to LLVM.
     """
 
-    slots: Mapping[object, object] = field(default_factory=dict)
+    compiled_as: Mapping[object, object]
     owner: type = object
     methods: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+    slots: Mapping[str, object] = field(default_factory=dict)
     vectors_in_a_loop: int = 0
     _linked: dict[object, Linked | None] = field(default_factory=dict)
 
@@ -125,7 +129,7 @@ class Linker:
         if isinstance(value, Slot):
             value = self.slots[value.name]
         elif isinstance(value, FunctionType):
-            value = self.slots.get(value, value)
+            value = self.compiled_as.get(value, value)
         value = getattr(value, "py_func", value)
         if isinstance(value, Linked):
             return value

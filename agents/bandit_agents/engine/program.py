@@ -26,17 +26,19 @@ def run_like(n_arms: int, reward_range: tuple[float, float], n_features: int = 0
 
 
 class Program:
-    """Args:
-    rule: A policy or a stopping rule, or its definition.
-    run: From `run_like`.
-    lanes: The runs that are played side by side.
-    pulls: The most rewards that a state will see.
+    """A rule, with the layout of its state and its kernels.
+
+    Args:
+        rule: A policy or a stopping rule, or its definition.
+        run: From `run_like`.
+        lanes: The runs that are played side by side.
+        pulls: The most rewards that a state will see.
     """
 
     def __init__(self, rule: Rule | Definition, run: Run, lanes: int = 1, pulls: int = 2**62) -> None:
         self.definition = definition = rule if isinstance(rule, Definition) else Definition(rule, run)
         self.layout = Layout(definition, run, int(run.n_arms), lanes, pulls)
-        self._slots = {**definition.methods, **definition.flags, "exp": definition.exp, **self.layout.slots()}
+        self._slots = self.layout.slots() | definition.methods | definition.flags | {"exp": definition.exp}
         self._fingerprint = _fingerprint_of(self._slots)
 
     def linked(self, function: Callable[..., object]) -> Linked:
@@ -47,7 +49,7 @@ class Program:
         self,
         function: Callable[..., object],
         *arguments: Untyped,
-        slots: Mapping[object, object] = {},
+        slots: Mapping[str, object] = {},
         nogil: bool = False,
         names: str | None = None,
     ) -> Kernel:
@@ -70,12 +72,12 @@ class Program:
             _kernels[key] = (cache.cached(name, compile_kernel) if linked.built_in else compile_kernel()).entry_point
         return _kernels[key]
 
-    def _linker(self, slots: Mapping[object, object]) -> Linker:
+    def _linker(self, slots: Mapping[str, object]) -> Linker:
         vectors = self.layout.lanes // _FLOATS_IN_A_VECTOR
-        return Linker({**COMPILED_AS, **self._slots, **slots}, vectors_in_a_loop=vectors)
+        return Linker(COMPILED_AS, slots={**self._slots, **slots}, vectors_in_a_loop=vectors)
 
 
-def _fingerprint_of(slots: Mapping[object, object]) -> tuple[object, ...]:
+def _fingerprint_of(slots: Mapping[str, object]) -> tuple[object, ...]:
     return tuple(value.fingerprint if isinstance(value, Linked) else value for value in slots.values())
 
 

@@ -21,7 +21,7 @@ class Node:
 
 NODE_LENGTH = len(Node.__annotations__)
 HAS_TREE = slot("has_tree", False)
-_NODE: type[Node] = View("node", {name: Member("float", place) for place, name in enumerate(Node.__annotations__)})  # type: ignore[assignment]
+_NODE: type[Node] = View("node", {name: Member("float", place) for place, name in enumerate(Node.__annotations__)})
 
 
 def rebuild_tree(state: Floats) -> None:

@@ -24,7 +24,8 @@ _LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469057e-4
 _ROUNDER = 1.5 * 2.0**MANTISSA_BITS + 1023
 
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def as_compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -32,7 +33,7 @@ def as_compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
 
     @wraps(function)
     def quiet(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        numbers = (np.float64(each) if type(each) in (int, float) else each for each in arguments)
+        numbers = (np.float64(each) if isinstance(each, int | float) else each for each in arguments)
         with np.errstate(all="ignore"):
             return function(*numbers, **keywords)  # type: ignore[arg-type]
 
@@ -82,7 +83,7 @@ def add_square(squares: float, arm: Arm, run: Run, reward: float) -> float:
 
 
 def _random_bits(run: Run) -> np.uint64:
-    run.key = streams.draw(run.key, np.uint64(2))
+    run.key = np.uint64(streams.draw(run.key, np.uint64(2)))
     return run.key
 
 

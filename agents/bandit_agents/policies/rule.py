@@ -5,7 +5,6 @@ import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, fields
-from functools import cache
 from typing import Any, ClassVar, Generic, Literal, Self, get_args
 
 import numpy as np
@@ -150,7 +149,6 @@ def _checked(rule: object, method: str, found: object) -> Fields:
     return found
 
 
-@cache
 def _kinds(rule: type) -> tuple[Any, Any]:
     """The classes of arm and of run that the rule names in its bases, as in Policy[MyArm, MyRun]."""
     bases = [base for owner in rule.__mro__ for base in vars(owner).get("__orig_bases__", ())]

@@ -11,6 +11,7 @@ from bandit_agents.engine.definition import Definition
 from bandit_agents.engine.layout import aligned_zeros
 from bandit_agents.engine.numba_internals import Kernel
 from bandit_agents.engine.program import Program, run_like
+from bandit_agents.engine.stack import Integers
 from bandit_agents.limits import check_memory
 from bandit_agents.policies.base import Policy
 from bandit_agents.results.experiment import REGRET, STEPS, Block, Experiment, Report
@@ -145,8 +146,8 @@ class CompiledEntrant:
         return 8 * (layout.size + table + queue + (self._stop.layout.size if self._stop else 0))
 
 
-def _after_stopping(totals: Floats, steps: Floats, checkpoints: Floats | np.ndarray) -> Floats:
+def _after_stopping(totals: Floats, steps: Floats, checkpoints: Integers) -> Floats:
     """A run that has stopped keeps its totals at all later checkpoints."""
     first_missed = np.searchsorted(checkpoints, steps, side="right")
     columns = [np.bincount(first_missed, row, len(checkpoints) + 1) for row in (*totals, totals[REGRET] ** 2)]
-    return np.cumsum(np.transpose(columns), axis=0)[:-1]
+    return np.cumsum(np.transpose(columns), axis=0, dtype=np.float64)[:-1]

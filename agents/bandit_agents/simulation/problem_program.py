@@ -16,6 +16,7 @@ _STEP_METHODS = {method.__name__: method for method in (pulling.uniform, pulling
 _STEP_MEMBERS = {
     name: Member("key" if kind is np.uint64 else "int", place)
     for place, (name, kind) in enumerate(pulling.CompiledStep.__annotations__.items())
+    if name not in ("number", "context")
 }
 
 
@@ -36,7 +37,7 @@ class ProblemProgram:
         self.needs_one_lane = bool(problem.n_features or any(self._shapes.values()) or "shuffled_rows" in mentioned)
         self.varies = problem.varies or problem.hindsight
 
-    def slots(self, lanes: int) -> dict[object, object]:
+    def slots(self, lanes: int) -> dict[str, object]:
         problem, members, place = self.problem, {"number": Member("number")}, 0
         for name, shape in self._shapes.items():
             members[name] = Member("array" if shape else "float", place * lanes, shape=shape)

@@ -1,6 +1,7 @@
 """The problem's side of the compiled loop: a context, a reward and its regret, and arms that change."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from bandit_agents.engine.stack import Floats, Integers, as_float, local_array, 
 from bandit_agents.engine.state import LANES, gather
 from bandit_agents.engine.views import view
 from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD
-from bandit_gym.problems import Arm, Problem, Step
+from bandit_gym.problems import Arm, Problem
 from bandit_gym.random import streams
 from bandit_gym.random.streams import CONTEXTS, DRIFT, ORDER, OUTCOMES, Keys, draw
 from bandit_gym.rewards import regret
 
 
-class CompiledStep(Step):
-    """A step, with the position of its random numbers."""
+class CompiledStep:
+    """A `Step` as the kernel keeps it, with the position of its random numbers."""
 
+    number: int
+    context: Floats
     bits: np.uint64
     draws: int
     episode_key: np.uint64
@@ -31,8 +34,10 @@ class TableArm(Arm):
 
 
 STEP_LENGTH = len(CompiledStep.__annotations__)
-_mean, _reward = slot("problem_mean", Problem.mean), slot("problem_reward", Problem.reward)
-_change, _context = slot("problem_change", Problem.change), slot("problem_context", Problem.context)
+_mean: Callable[[Problem, TableArm, CompiledStep], float] = slot("problem_mean")
+_reward: Callable[[Problem, TableArm, CompiledStep], float] = slot("problem_reward")
+_change: Callable[[Problem, TableArm, CompiledStep], None] = slot("problem_change")
+_context: Callable[[Problem, CompiledStep], None] = slot("problem_context")
 _PROBLEM, _ARM, _STEP = slot("problem", Problem), slot("problem_arm", TableArm), slot("step", CompiledStep)
 _PARAMETERS_LENGTH, _FIELDS, _STRIDE = slot("problem_length", 0), slot("problem_fields", 0), slot("problem_stride", 0)
 CONTEXT_LENGTH, _HINDSIGHT, _CHECKS = slot("context_length", 0), slot("hindsight", False), slot("checks", False)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bandit_agents import stopping
 from bandit_agents.policies import POLICIES
 from bandit_agents.policies.base import Policy
+from bandit_agents.policies.fields import Floats
 from bandit_agents.policies.rule import Rule
 from bandit_agents.stopping.base import StoppingRule
 from bandit_agents.storage import agent_migration
@@ -21,7 +22,8 @@ from bandit_gym import checks
 
 FORMAT, VERSION = "bandit-gym agent", 2
 
-Restored, Kind = TypeVar("Restored"), TypeVar("Kind", bound=Rule)
+Restored = TypeVar("Restored")
+Kind = TypeVar("Kind", bound=Rule)
 
 
 class Learned(TypedDict):
@@ -29,8 +31,8 @@ class Learned(TypedDict):
 
     choices: int
     next_fade: float
-    arms: dict[str, ArrayLike]
-    run: dict[str, ArrayLike]
+    arms: dict[str, Floats]
+    run: dict[str, float | Floats]
     recent_arms: ArrayLike
     recent_rewards: ArrayLike
     memory: ArrayLike
@@ -70,7 +72,7 @@ def read(
 ) -> Restored:
     text = Path(path).read_bytes()
     try:
-        content = json.loads(text)
+        content: Any = json.loads(text)
         old = isinstance(content, dict) and content.get("version") == 1
         check_format(content, FORMAT, 1 if old else VERSION)
         if content.pop("checksum", None) != _checksum(content):
