@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from bandit_gym.tables import Arms, Counts, Log, Source, read_data
-from bandit_gym.tables.data import Floats
 
 # With fewer rows than this, a mean is too far from normal for its standard error to give an interval.
 FEWEST_ROWS = 30
@@ -32,10 +29,3 @@ def as_log(data: Counts | Log | Arms) -> Log:
     if not isinstance(data, Log):
         raise ValueError(f"this needs a log, with a row for each visitor. {data.description}")
     return data
-
-
-def probabilities(log: Log) -> Floats:
-    """The chance that each row's arm had of being shown."""
-    if log.probabilities is not None:
-        return log.probabilities
-    return (np.bincount(log.arms) / len(log.arms))[log.arms]

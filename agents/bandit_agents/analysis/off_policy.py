@@ -80,7 +80,7 @@ def off_policy_value(
     data = logged.read_log(log, features, columns)
     rows = len(data.arms)
     chances = _target(target, data)
-    weights = _of_logged_arm(chances, data.arms) / logged.probabilities(data)
+    weights = _of_logged_arm(chances, data.arms) / _probabilities(data)
     if not weights.any():
         raise ValueError("the log cannot answer: in none of its rows could the target have chosen the logged arm")
     predictions = _arm_means(data) if model is None else _model(model, data, chances)
@@ -137,8 +137,13 @@ def _interval(weights: Floats, predicted: Floats, errors: Floats) -> tuple[float
     return ends[0], ends[1]
 
 
+def _probabilities(log: Log) -> Floats:
+    """The chance that each row's arm had of being shown."""
+    return (np.bincount(log.arms) / len(log.arms))[log.arms] if log.probabilities is None else log.probabilities
+
+
 def _arm_means(log: Log) -> Floats:
-    weights = 1 / logged.probabilities(log)
+    weights = 1 / _probabilities(log)
     return np.bincount(log.arms, weights * log.rewards) / np.bincount(log.arms, weights)
 
 

@@ -126,7 +126,7 @@ class _Stage:
     def __init__(self, log: Log, rows: Integers, runs: int, seed: int) -> None:
         self._log, self._rows, self._runs, self._root = log, rows, runs, streams.root_key(seed)
         self._rewards = np.ascontiguousarray(log.rewards[rows], np.float64)
-        self._steps, self._n_arms = rows.shape
+        self._n_arms, self._steps = rows.shape
         self._period = math.ceil(self._steps / max(min(_PERIODS, self._steps // _SHORTEST_PERIOD), 1))
         self._lowest, self._highest = float(log.rewards.min()), float(log.rewards.max())
 

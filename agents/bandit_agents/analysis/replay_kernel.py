@@ -20,15 +20,15 @@ def play(
 ) -> None:
     """Without a context, every row of an arm is as good as another: each step takes the next row of the chosen arm.
 
-    `rewards` is (steps, arms), and `totals` has each lane's sum of them.
+    `rewards` is (arms, steps), and `totals` has each lane's sum of them.
     """
     arms, paid = local_array(LANES, np.int64), local_array(LANES, np.float64)
     places = local_array(LANES, np.int64)
     for step in range(first, end):
         choose(state, None, arms)
-        _find_places(keys, step, len(rewards), period, resampled, places)
+        _find_places(keys, step, rewards.shape[1], period, resampled, places)
         for lane in range(LANES):
-            paid[lane] = rewards[np.uint64(places[lane]), np.uint64(arms[lane])]
+            paid[lane] = rewards[np.uint64(arms[lane]), np.uint64(places[lane])]
         for lane in range(LANES):
             totals[lane] += paid[lane]
         _learn(state, arms, paid)
@@ -52,22 +52,21 @@ def match(
     It plays one lane, until some arm has no rows left. `shown` counts each arm's rows so far.
     """
     arms, paid = local_array(1, np.int64), local_array(1, np.float64)
-    places = local_array(1, np.int64)
-    steps, n_arms = rewards.shape
+    places, key = local_array(1, np.int64), local_array(1, np.uint64)
+    n_arms, steps = rewards.shape
     for turn in range(first, end):
         logged = int(to_uniform(draw(~keys[0], np.uint64(turn))) * n_arms)
         if shown[logged] == steps:
             shown[:] = steps
             return
-        key = local_array(1, np.uint64)
         key[0] = draw(keys[0], np.uint64(logged))
         _find_places(key, shown[logged], steps, period, resampled, places)
         shown[logged] += 1
         for feature in range(N_FEATURES):
-            header_of(state).context[feature] = contexts[rows[places[0], logged], feature]
+            header_of(state).context[feature] = contexts[rows[logged, places[0]], feature]
         choose(state, None, arms)
         if arms[0] == logged:
-            paid[0] = rewards[places[0], logged]
+            paid[0] = rewards[logged, places[0]]
             totals[0] += paid[0]
             _learn(state, arms, paid)
 

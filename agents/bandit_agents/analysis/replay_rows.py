@@ -1,6 +1,7 @@
 """From a log that any policy wrote, to the rows that a uniformly random policy would have written."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandit_agents.analysis import logged
 from bandit_gym.random import streams
@@ -9,38 +10,46 @@ from bandit_gym.tables.data import Floats, Integers
 
 
 def uniform_rows(log: Log, seed: int) -> Integers:
-    """Row numbers in the shape (steps, arms): for each arm, equally many fair draws of its visitors, in time order.
-
-    A row that had probability p is kept with probability min(p) / p (rejection sampling). That undoes any
-    preference of the logging policy for some arms, visitors or days.
-    """
-    n_arms, chances = len(log.names), logged.probabilities(log)
+    """Row numbers in the shape (arms, steps): for each arm, equally many fair draws of the visitors, in time order."""
     rows = None
     if log.times is not None and (log.times[1:] < log.times[:-1]).any():
         rows = np.argsort(log.times, kind="stable")
-    if (least := chances.min()) < (most := chances.max()):
-        # Its own stream, since the log itself may have been drawn from default_rng(seed).
-        uniforms = np.random.default_rng(streams.root_key(seed)).random(len(chances))
-        kept = uniforms * chances <= least
+    kept = _kept(log, seed)
+    if kept is not None:
         rows = np.flatnonzero(kept) if rows is None else rows[kept[rows]]
     arms = log.arms if rows is None else log.arms[rows]
-    counts = np.bincount(arms, minlength=n_arms)
+    counts = np.bincount(arms, minlength=len(log.names))
     steps = int(counts.min())
     if steps < logged.FEWEST_ROWS:
         raise ValueError(
-            f"the log cannot answer: its rarest choice has probability {least:.3g}, so a replay could use "
-            f"{steps:,} of its {len(chances):,} rows, and {logged.FEWEST_ROWS} are needed"
+            f"the log cannot answer: its rows of the arm {log.names[counts.argmin()]!r} are worth {steps}, "
+            f"and a replay needs {logged.FEWEST_ROWS} for every arm"
         )
     if log.probabilities is not None:
-        _check_even(log, *((counts, counts) if least == most else _sums_by_arm(log.arms, least / chances)))
+        weights = None if log.probabilities.min() == log.probabilities.max() else 1 / log.probabilities
+        sums = (counts, counts) if weights is None else (np.bincount(log.arms, each) for each in (weights, weights**2))
+        _check_even(log, *sums)
     # NumPy sorts small integers by radix, in linear time.
-    by_arm = np.argsort(arms.astype(np.min_scalar_type(n_arms)), kind="stable")
-    places = by_arm[counts.cumsum() - counts + np.arange(steps)[:, None] * counts // steps]
-    return places if rows is None else rows[places]
+    by_arm = np.argsort(arms.astype(np.min_scalar_type(len(counts))), kind="stable")
+    table = np.empty((len(counts), steps), np.intp)
+    for arm, own in enumerate(np.split(by_arm if rows is None else rows[by_arm], counts.cumsum()[:-1])):
+        # An arm with more rows gives some from every part of the log.
+        table[arm] = own[np.arange(steps) * len(own) // steps]
+    return table
 
 
-def _sums_by_arm(arms: Integers, weights: Floats) -> tuple[Floats, Floats]:
-    return np.bincount(arms, weights), np.bincount(arms, weights**2)
+def _kept(log: Log, seed: int) -> NDArray[np.bool_] | None:
+    """Rejection sampling, which undoes the logging policy's preference for some visitors or days. None keeps all.
+
+    A row that had probability p is kept with probability (its arm's least p) / p.
+    """
+    chances = log.probabilities
+    if chances is None or chances.min() == chances.max():
+        return None
+    least = np.ones(len(log.names))
+    np.minimum.at(least, log.arms, chances)
+    # A stream of its own, since the log itself may have been drawn from default_rng(seed).
+    return np.random.default_rng(streams.root_key(seed)).random(len(chances)) * chances <= least[log.arms]
 
 
 def _check_even(log: Log, totals: Floats | Integers, squares: Floats | Integers) -> None:
