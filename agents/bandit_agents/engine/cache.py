@@ -44,6 +44,7 @@ def _checksum(path: Path, code: bytes) -> bytes:
 @cache
 def _surroundings() -> str:
     """What shapes machine code apart from the kernel's own functions: the processor, and the compiler."""
-    compiler = [Path(__file__).with_name(name).read_bytes() for name in ("numba_internals.py", "views.py", "stack.py")]
+    files = "numba_internals.py", "views.py", "stack.py", "vectors.py"
+    compiler = [Path(__file__).with_name(name).read_bytes() for name in files]
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     return digest(numba_internals.processor(), versions, hashlib.sha256(b"".join(compiler)).digest())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandit_agents.engine import errors, stack, views
+from bandit_agents.engine import errors, stack, vectors, views
 from bandit_agents.engine.linking import Linker
 from bandit_agents.engine.parameters import Parameters
 from bandit_agents.engine.state import Header
@@ -16,7 +16,7 @@ from bandit_gym.random.elementary import multiply_add, polynomial
 
 # Functions that compiled code replaces.
 COMPILED_AS = views.COMPILED_AS | stack.COMPILED_AS
-_IN_A_RULE = COMPILED_AS | {multiply_add: stack.fused_multiply_add}
+_IN_A_RULE = COMPILED_AS | vectors.COMPILED_AS | {multiply_add: stack.fused_multiply_add}
 
 LEARNING = ("mean_step", "learn", "learn_every_arm", "forget")
 _CHOOSING = ("score", "survey", "set_probabilities", "exploration", "clock", "merit")

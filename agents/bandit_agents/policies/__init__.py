@@ -11,6 +11,8 @@ from bandit_agents.policies.gradient_bandit import GradientBandit
 from bandit_agents.policies.greedy import Greedy
 from bandit_agents.policies.imed import IMED
 from bandit_agents.policies.kl_ucb import KLUCB
+from bandit_agents.policies.lin_ucb import LinUCB
+from bandit_agents.policies.linear_thompson import LinearThompson
 from bandit_agents.policies.moss import MOSS
 from bandit_agents.policies.payout_imed import PayoutIMED
 from bandit_agents.policies.payout_thompson import PayoutThompson
@@ -37,6 +39,8 @@ __all__ = [
     "GaussianThompson",
     "GradientBandit",
     "Greedy",
+    "LinUCB",
+    "LinearThompson",
     "PayoutIMED",
     "PayoutThompson",
     "Policy",

@@ -1,0 +1,41 @@
+import math
+from dataclasses import dataclass
+
+from bandit_agents.policies.linear_model import LinearArm, LinearPolicy, LinearRun
+from bandit_agents.policies.maths import log
+from bandit_gym.checks import check_number
+
+
+@dataclass(frozen=True)
+class LinUCB(LinearPolicy):
+    """Pulls the arm with the highest predicted reward in this context, plus α standard errors of that prediction.
+
+    With `textbook`, the index is x · w + α √(x · A⁻¹x), where A = λI + Σ x xᵀ and w = A⁻¹ Σ r x over the arm's pulls.
+    By default the model has an intercept and finds its scales in the data, and the bonus grows slowly for an arm
+    that is neglected: see docs/contexts.md.
+    Source: Li, Chu, Langford and Schapire, "A contextual-bandit approach to personalized news article
+    recommendation", 2010, algorithm 1.
+
+    Args:
+        alpha: Multiplies the bonus for exploring.
+        ridge: Multiplies the penalty that holds the weights near 0. With `textbook` it is the penalty, λ.
+        textbook: Take features and rewards as they are, with no intercept and a noise variance of 1.
+
+    >>> agent = Agent(LinUCB(textbook=True), n_arms=2, n_features=1)
+    >>> agent.update(0, 10.0, context=[2.0])  # A = 5 and w = 4, so at x = -1 the index is -4 + √0.2, against 0 + 1
+    >>> agent.act(context=[-1.0]), agent.act(context=[1.0])
+    (1, 0)
+    """
+
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("alpha", self.alpha, 0)
+
+    def score(self, arm: LinearArm, run: LinearRun) -> float:
+        mean, variance, neglect = self.predict(arm, run)
+        if arm.pending > 0 and not self.textbook:
+            # The rewards to come will narrow the bound. Counting them now spreads a batch over the arms.
+            variance *= max(arm.pulls, 1.0) / (arm.pulls + arm.pending)
+        return mean + self.alpha * math.sqrt(variance * (1 + log(neglect)))

@@ -1,0 +1,192 @@
+"""What LinUCB and LinearThompson share: a ridge regression of each arm's rewards on the context."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bandit_agents.policies import linear_features as features
+from bandit_agents.policies.base import Policy
+from bandit_agents.policies.fields import Arm, Floats, Run
+from bandit_agents.policies.linear_algebra import (
+    add_scaled,
+    dot,
+    lower_times,
+    padded,
+    subtract_lower_outer,
+    weighted_dot,
+)
+from bandit_agents.policies.rule import Fields
+from bandit_gym.checks import check_number
+
+MAX_FEATURES = 1000
+MAX_ARMS_TIMES_FEATURES_SQUARED = 10**8
+# A prior variance so large that the intercept has no penalty.
+_FLAT = 1e120
+
+
+class LinearArm(Arm):
+    # With A = Σ x xᵀ + the penalties, A⁻¹ is kept as Lᵀ D L. In that form rounding cannot make a variance negative.
+    lower: Floats
+    diagonal: Floats
+    weights: Floats
+    squares: float = 0.0  # the squared errors of its predictions, each scaled to estimate the noise's variance
+    # Its level is its prediction for the average context.
+    level: float = 0.0
+    level_precision: float = 0.0  # in units of 1 / the noise's variance
+    level_parts: Floats  # L · the average context
+
+
+class LinearRun(features.FeatureRun):
+    mean: float = 0.0  # of all rewards
+    deviations: float = 0.0  # their squared distances from it
+    squares: float = 0.0  # as for an arm
+    errors: float = 0.0  # how many predictions those are of
+    # Set for each choice.
+    noise: float = 1.0  # the variance of a reward about its prediction
+    level: float = 0.0  # the mean and the variance of the arms' true levels
+    level_variance: float = 0.0
+    fewest_pulls: float = 0.0
+    # Room for working.
+    parts: Floats
+    left: Floats
+    right: Floats
+    gain: Floats
+
+
+@dataclass(frozen=True)
+class LinearPolicy(Policy[LinearArm, LinearRun]):
+    """The base of policies that take each arm's mean reward to be a weighted sum of the context's features.
+
+    Args:
+        ridge: Multiplies the penalty that holds the weights near 0. With `textbook` it is the penalty, λ.
+        textbook: Take features and rewards as they are, with no intercept and a noise variance of 1.
+    """
+
+    ridge: float = field(default=1.0, kw_only=True)
+    textbook: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_number("ridge", self.ridge, 1e-12, 1e12)
+        if not isinstance(self.textbook, bool | np.bool_):
+            raise ValueError(f"textbook must be True or False, got {self.textbook!r}")
+
+    def check(self, run: Run) -> None:
+        if run.n_features > MAX_FEATURES or run.n_arms * run.n_features**2 > MAX_ARMS_TIMES_FEATURES_SQUARED:
+            raise ValueError(
+                f"{type(self).__name__} takes at most {MAX_FEATURES:,} features, and arms × features² up to "
+                f"{MAX_ARMS_TIMES_FEATURES_SQUARED:,}; got {run.n_arms:,.0f} arms and {run.n_features:,} features"
+            )
+
+    def start_arrays(self, run: Run) -> Fields:
+        size = padded(run.n_features + 1)
+        factors = {"lower": np.eye(run.n_features + 1, size), "diagonal": np.full(size, 1 / self.ridge)}
+        return factors | {"weights": np.zeros(size), "level_parts": np.zeros(size)}
+
+    def start_run(self, run: Run) -> Fields:
+        room = {name: np.zeros(padded(run.n_features + 1)) for name in ("parts", "left", "right", "gain")}
+        return room | features.feature_fields(run.n_features, self.ridge, raw=self.textbook)
+
+    def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
+        features.set_point(run, not self.textbook or len(run.context) == 0)
+        if not self.textbook:
+            # The rewards' own variance counts as one error. Until two rewards differ, any scale gives the same pulls.
+            run.noise = (run.squares + run.deviations / run.pulls) / (run.errors + 1) if run.deviations > 0 else 1.0
+            # No estimate of the noise can know of a large payout that has not yet been seen.
+            run.fewest_pulls = math.sqrt((run.pulls + run.pending) / run.n_arms) / 2
+            _compare_levels(arms, run)
+
+    def predict(self, arm: LinearArm, run: LinearRun) -> tuple[float, float, float]:
+        """The arm's mean reward in this context, the variance of that estimate, and how neglected the arm is here.
+
+        Neglect is 1 for an arm with an even share of the pulls, and 10 with a tenth of that.
+        """
+        lower_times(run.parts, arm.lower, run.point)
+        mean, leverage = dot(arm.weights, run.point), weighted_dot(run.parts, arm.diagonal, run.parts)
+        if self.textbook:
+            return mean, leverage, 1.0
+        if arm.pulls + arm.pending <= run.fewest_pulls:
+            return math.inf, 0.0, 1.0
+        if arm.pulls == 0:
+            return run.mean, run.noise, 1.0
+        # The other arms' levels are evidence about this one's, the stronger the more alike they are.
+        covariance = weighted_dot(run.parts, arm.diagonal, arm.level_parts)
+        mean += (run.level - arm.level) * covariance * arm.level_precision / (1 + run.level_variance * arm.level_precision)
+        # Leverage is about (features + 1) / pulls. Three times that marks a context where the arm is seldom pulled.
+        neglect = run.pulls / run.n_arms * max(1 / arm.pulls, leverage / (3 * (run.varying + 1)))
+        return mean, leverage * max(run.noise, arm.squares / arm.pulls), max(neglect, 1.0)
+
+    def merit(self, arm: LinearArm, run: LinearRun) -> float:
+        features.set_point(run, not self.textbook or len(run.context) == 0)
+        return dot(arm.weights, run.point) if arm.pulls > 0 else -math.inf
+
+    def learn(self, arm: LinearArm, run: LinearRun, reward: float) -> None:
+        if self.textbook:
+            features.set_point(run, len(run.context) == 0)
+            _regress(arm, run, reward, 1.0)
+            return
+        features.set_units(run)
+        features.set_point(run, True)
+        features.record_point(run)
+        if arm.pulls == 1:
+            for i in range(len(run.context)):
+                arm.diagonal[i] = 1 / run.penalty[i]
+            arm.diagonal[len(run.context)] = _FLAT
+        square = _regress(arm, run, reward, 1.0)
+        _set_level(arm, run)
+        if arm.pulls > 1:
+            arm.squares, run.squares, run.errors = arm.squares + square, run.squares + square, run.errors + 1
+        deviation = reward - run.mean
+        run.mean += deviation / run.pulls
+        run.deviations += deviation * (reward - run.mean)
+        if run.column >= 0 or run.pulls < 16 or int(run.pulls) % 16 == 0:
+            features.move_a_penalty(run, self.ridge)
+
+    def learn_every_arm(self, arm: LinearArm, run: LinearRun, reward: float, pulled: bool) -> None:
+        """A penalty on a weight is the same as a reward of 0 at a point that has only that feature."""
+        if run.column >= 0 and arm.pulls > 0:
+            for i in range(len(run.point)):
+                run.point[i] = i == run.column
+            _regress(arm, run, 0.0, run.added_penalty)
+            _set_level(arm, run)
+
+
+def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> float:
+    """Adds a reward at `run.point` to the regression. Returns its squared error, over that error's variance.
+
+    Source: Bierman, "Factorization methods for discrete sequential estimation", 1977.
+    """
+    error = reward - dot(arm.weights, run.point)
+    lower_times(run.parts, arm.lower, run.point)
+    variance, precision = 1 / weight, weight
+    for i in range(len(run.context) + 1):
+        part, scaled = run.parts[i], run.parts[i] * arm.diagonal[i]
+        run.left[i], run.right[i] = part * precision, scaled
+        before, variance = variance, variance + part * scaled
+        precision = 1 / variance
+        arm.diagonal[i] *= before * precision
+    subtract_lower_outer(arm.lower, run.left, run.right, run.gain)
+    add_scaled(arm.weights, error * precision, run.gain)
+    return error * precision * error
+
+
+def _set_level(arm: LinearArm, run: LinearRun) -> None:
+    lower_times(arm.level_parts, arm.lower, run.centre)
+    arm.level = dot(arm.weights, run.centre)
+    arm.level_precision = 1 / weighted_dot(arm.level_parts, arm.diagonal, arm.level_parts)
+
+
+def _compare_levels(arms: Sequence[LinearArm], run: LinearRun) -> None:
+    """How much the arms' levels differ by more than chance, by the method of moments."""
+    known = total = total_squared = first = second = 0.0
+    for arm in arms:
+        weight, level = arm.level_precision, arm.level - run.mean
+        known, total, total_squared = known + (weight > 0), total + weight, total_squared + weight * weight
+        first, second = first + weight * level, second + weight * level * level
+    run.level, run.level_variance = run.mean, _FLAT
+    if known > 1:
+        run.level += first / total
+        excess = (second - first * first / total) / run.noise - 1.5 * (known - 1)
+        # The average context is itself an estimate, so even equal levels seem to differ a little.
+        run.level_variance = max(excess, 0.0) / (total - total_squared / total) + 1 / run.pulls

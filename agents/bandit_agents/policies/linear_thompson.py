@@ -1,0 +1,38 @@
+import math
+from dataclasses import dataclass
+
+from bandit_agents.policies.linear_model import LinearArm, LinearPolicy, LinearRun
+from bandit_agents.policies.maths import normal
+from bandit_gym.checks import check_number
+
+
+@dataclass(frozen=True)
+class LinearThompson(LinearPolicy):
+    """Pulls the arm with the highest draw from the normal posterior of its mean reward in this context.
+
+    With `textbook`, the draw is from N(x · w, scale² x · A⁻¹x), with A and w as in LinUCB. As each arm has a model of
+    its own, that is the same as drawing its weights. By default the model has an intercept and finds its scales in
+    the data, and the draws are half as wide unless the arm is neglected: see docs/contexts.md.
+    Source: Agrawal and Goyal, "Thompson sampling for contextual bandits with linear payoffs", 2013.
+
+    Args:
+        scale: Multiplies the standard deviation of the draws. It is the paper's v.
+        ridge: Multiplies the penalty that holds the weights near 0. With `textbook` it is the penalty, λ.
+        textbook: Take features and rewards as they are, with no intercept and a noise variance of 1.
+
+    >>> agent = Agent(LinearThompson(textbook=True), n_arms=2, n_features=1, seed=0)
+    >>> agent.update(0, 2.0, context=[1.0])  # N(1, 0.5) beats N(0, 1) with probability Φ(1 / √1.5)
+    >>> round(agent.choose(context=[1.0])[1], 1) in (0.8, 0.2)
+    True
+    """
+
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("scale", self.scale, 0)
+
+    def score(self, arm: LinearArm, run: LinearRun) -> float:
+        mean, variance, neglect = self.predict(arm, run)
+        share = 1.0 if self.textbook else min(neglect / 4, 1.0)
+        return mean + self.scale * math.sqrt(share * variance) * normal(run)
