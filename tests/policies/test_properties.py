@@ -16,6 +16,7 @@ problems = st.lists(st.tuples(chances, amounts), min_size=1, max_size=6).map(
 )
 
 PARAMETERS = {
+    "alpha": st.just(0) | tiny_to_huge,
     "baseline": st.booleans(),
     "c": st.just(0) | tiny_to_huge,
     "decay": st.floats(0, 100),
@@ -27,8 +28,11 @@ PARAMETERS = {
     "prior_mean": st.just(0),
     "prior_variance": st.none() | tiny_to_huge,
     "pulls_per_arm": st.integers(1, 30),
+    "ridge": tiny_to_huge,
+    "scale": st.just(0) | tiny_to_huge,
     "step_size": tiny_to_one,
     "temperature": tiny_to_huge,
+    "textbook": st.booleans(),
     "window": st.integers(1, 30),
 }
 

@@ -168,7 +168,9 @@ def _generate(
     emit: Callable[..., Untyped], context: Untyped, builder: Untyped, signature: Untyped, values: Untyped
 ) -> Untyped:
     arguments = [
-        value if kind == types.float64 else _Array(builder, context.make_array(kind)(context, builder, value), kind.ndim)
+        value
+        if kind == types.float64
+        else _Array(builder, context.make_array(kind)(context, builder, value), kind.ndim)
         for kind, value in zip(signature.args, values, strict=True)
     ]
     # A field's shape is compiled in, so this check leaves no code behind.

@@ -112,7 +112,9 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
             return run.mean, run.noise, 1.0
         # The other arms' levels are evidence about this one's, the stronger the more alike they are.
         covariance = weighted_dot(run.parts, arm.diagonal, arm.level_parts)
-        mean += (run.level - arm.level) * covariance * arm.level_precision / (1 + run.level_variance * arm.level_precision)
+        mean += (
+            (run.level - arm.level) * covariance * arm.level_precision / (1 + run.level_variance * arm.level_precision)
+        )
         # Leverage is about (features + 1) / pulls. Three times that marks a context where the arm is seldom pulled.
         neglect = run.pulls / run.n_arms * max(1 / arm.pulls, leverage / (3 * (run.varying + 1)))
         return mean, leverage * max(run.noise, arm.squares / arm.pulls), max(neglect, 1.0)
