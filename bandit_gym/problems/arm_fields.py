@@ -72,25 +72,32 @@ def draws_arms(problem: "Problem") -> bool:
 def draw_arm_fields(problem: "Problem", keys: Keys, phase: int) -> dict[str, Floats]:
     episodes = _Episodes(keys, problem.n_arms, phase, lambda draws: draws)
 
-    def one(episode: int) -> dict[str, Floats]:
+    def one(episode: int) -> Mapping[str, object]:
         episodes.form, episodes.drawn = lambda draws: draws[episode].copy(), 0
-        return {name: _shaped(problem, name, value) for name, value in _call(problem, episodes).items()}
+        return _call(problem, episodes)
 
-    first = one(0)
+    first = {name: _shaped(problem, name, value) for name, value in one(0).items()}
     if not episodes.drawn or len(keys) == 1:
         fields = {name: value[None] for name, value in first.items()}
     elif not (fields := _all_at_once(problem, episodes, first)):
         fields = {name: np.empty((len(keys), *value.shape)) for name, value in first.items()}
         for episode in range(len(keys)):
             own = one(episode)
-            if own.keys() != first.keys() or any(own[name].shape != first[name].shape for name in own):
-                raise ValueError(f"{type(problem).__name__}.arms must give the same fields in every episode")
+            if own.keys() != first.keys():
+                raise other_fields(problem)
             for name, value in own.items():
+                shape = first[name].shape
+                if getattr(value, "shape", None) != shape and _shaped(problem, name, value).shape != shape:
+                    raise other_fields(problem)
                 fields[name][episode] = value
     for name, value in fields.items():
         if not problem.built_in and np.isnan(value).any():
             raise ValueError(f"{type(problem).__name__}.arms gave NaN for the field {name!r}")
     return fields
+
+
+def other_fields(problem: "Problem") -> ValueError:
+    return ValueError(f"{type(problem).__name__}.arms must give the same fields in every episode and phase")
 
 
 def _all_at_once(problem: "Problem", episodes: _Episodes, first: dict[str, Floats]) -> dict[str, Floats]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandit_gym import checks
+from bandit_gym.problems.arm_fields import other_fields
 from bandit_gym.problems.arm_table import ArmTable
 from bandit_gym.problems.evaluation import Evaluator
 from bandit_gym.problems.steps import FloatStep, Steps
@@ -141,7 +142,7 @@ def _first_step(problem: "Problem") -> dict[str, Any]:
 
 def check_same_fields(problem: "Problem", first: ArmTable, second: ArmTable) -> None:
     if first.layout != second.layout:
-        raise ValueError(f"{type(problem).__name__}.arms must give the same fields in every episode and phase")
+        raise other_fields(problem)
 
 
 def _check_range(name: str, given: Any) -> tuple[float, float]:
