@@ -87,9 +87,12 @@ def draw_arm_fields(problem: "Problem", keys: Keys, phase: int) -> dict[str, Flo
                 raise other_fields(problem)
             for name, value in own.items():
                 shape = first[name].shape
-                if getattr(value, "shape", None) != shape and _shaped(problem, name, value).shape != shape:
+                field = (
+                    value if isinstance(value, np.ndarray) and value.shape == shape else _shaped(problem, name, value)
+                )
+                if field.shape != shape:
                     raise other_fields(problem)
-                fields[name][episode] = value
+                fields[name][episode] = field
     for name, value in fields.items():
         if not problem.built_in and np.isnan(value).any():
             raise ValueError(f"{type(problem).__name__}.arms gave NaN for the field {name!r}")

@@ -104,7 +104,9 @@ PHASES = st.sets(st.integers(1, 90), max_size=3).map(sorted).map(tuple)
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(
-    st.builds(Anything, st.just(3), st.tuples(NUMBERS, NUMBERS), NUMBERS, st.integers(1, 9), st.integers(0, 40), PHASES),
+    st.builds(
+        Anything, st.just(3), st.tuples(NUMBERS, NUMBERS), NUMBERS, st.integers(1, 9), st.integers(0, 40), PHASES
+    ),
     st.integers(1, 100),
     st.integers(0, 2**64),
 )
@@ -134,8 +136,33 @@ def test_a_late_fault_is_refused(fault):
         simulate(GoesWrong(**fault), POLICY, 100, 70, progress=False)
 
 
+def test_slips_in_a_late_branch_are_refused():
+    class Draws(Poisson):
+        def mean(self, arm, step):
+            return step.uniform() if step.number > 50 else arm.rate
+
+    class Tires(Poisson):
+        def reward(self, arm, step):
+            if step.number > 50:
+                arm.rate /= 2
+            return arm.rate
+
+    class Ages(Poisson):
+        n_features = 1
+        context_range = (0, 50)
+
+        def context(self, step):
+            step.context[0] = step.number
+
+    for problem, message in (Draws(), "cannot draw"), (Tires(), "only change"), (Ages(), "context_range"):
+        with pytest.raises(ValueError, match=message):
+            simulate(problem, POLICY, 100, 1, progress=False)
+        with pytest.raises(ValueError, match=message):
+            by_hand(problem, 100, 0, 0)
+
+
 def test_a_table_is_not_played_past_its_rows():
-    with pytest.raises(ValueError, match="steps.*150"):
+    with pytest.raises(ValueError, match=r"steps.*150"):
         simulate(TableBandit(TABLE), POLICY, 151)
 
 

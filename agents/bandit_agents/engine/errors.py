@@ -18,8 +18,8 @@ RUN_TIME_ERRORS = (RuleError, IndexError, TypeError, ValueError, AssertionError,
 
 
 def while_running(name: str, error: Exception) -> Exception:
-    if error.__traceback__ and error.__traceback__.tb_next:
-        # A kernel leaves no frame. This comes from Python code, which has named its cause already.
+    if error.__traceback__ and error.__traceback__.tb_next and not isinstance(error, RuleError):
+        # It has a line of its own: it comes from Python code or a user's `raise`, which has named its cause already.
         return error
     if isinstance(error, IndexError):
         return ValueError(f"{name}: an index is past the end of its array or tuple")

@@ -9,6 +9,7 @@ from bandit_agents.engine.linking import Linker
 from bandit_agents.engine.parameters import Parameters
 from bandit_agents.engine.views import Member, View
 from bandit_agents.simulation import pulling
+from bandit_gym import checks
 from bandit_gym.problems import Floats, Problem
 from bandit_gym.random.streams import Keys
 
@@ -33,6 +34,12 @@ class ProblemProgram:
         self.parameters = np.zeros(parameters.length + parameters.array_size + 1)
         parameters.pack(self.parameters, 0, parameters.length)
         self._shapes = {name: field.shape[2:] for name, field in problem.arm_fields(np.zeros(1, np.uint64)).items()}
+        # The environment meets these slips only on the branch that has them; compiled code would not notice.
+        if "draws" in self._methods["mean"].assigned:
+            raise ValueError(f"{problem.id}.mean cannot draw numbers: draw in arms, reward, change or context")
+        for name in "mean", "reward":
+            for field in self._methods[name].assigned & self._shapes.keys() - _STEP_MEMBERS.keys():
+                raise ValueError(f"{problem.id}.{name} sets arm.{field}, which only change may do")
         self.words_in_an_arm = max(sum(int(np.prod(shape)) for shape in self._shapes.values()) + problem.hindsight, 1)
         self.needs_one_lane = bool(problem.n_features or any(self._shapes.values()) or "shuffled_rows" in mentioned)
         self.varies = problem.varies or problem.hindsight
@@ -54,6 +61,7 @@ class ProblemProgram:
             "step": View("step", step | _STEP_MEMBERS, hidden=_STEP_MEMBERS),
             "context_length": max(problem.n_features, 1),
             "has_context": bool(problem.n_features),
+            "context_range": (0.0, 0.0) if problem.built_in else checks.finite_range(*problem.context_range),
             "changes": problem.changes,
             "varies": self.varies,
             "hindsight": problem.hindsight,

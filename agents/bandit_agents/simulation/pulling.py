@@ -41,6 +41,7 @@ _context: Callable[[Problem, CompiledStep], None] = slot("problem_context")
 _PROBLEM, _ARM, _STEP = slot("problem", Problem), slot("problem_arm", TableArm), slot("step", CompiledStep)
 _PARAMETERS_LENGTH, _FIELDS, _STRIDE = slot("problem_length", 0), slot("problem_fields", 0), slot("problem_stride", 0)
 CONTEXT_LENGTH, _HINDSIGHT, _CHECKS = slot("context_length", 0), slot("hindsight", False), slot("checks", False)
+_CONTEXT_RANGE = slot("context_range", (0.0, 0.0))
 HAS_CONTEXT, CHANGES, VARIES = slot("has_context", False), slot("changes", False), slot("varies", False)
 
 
@@ -79,8 +80,8 @@ def begin_step(words: Floats, context: Floats, parameters: Floats, keys: Keys, n
         step.bits, step.draws = draw(draw(keys[0], CONTEXTS), np.uint64(number)), 0
         _context(view(_PROBLEM, parameters, 0, parameters, 0, 0), step)
         for feature in range(CONTEXT_LENGTH if _CHECKS else 0):
-            if not abs(context[feature]) <= 1e100:
-                raise ProblemError("context gave a number that is NaN or too large")
+            if not _CONTEXT_RANGE[0] <= context[feature] <= _CONTEXT_RANGE[1]:
+                raise ProblemError("context gave a number that is NaN, or outside the problem's context_range")
 
 
 def find_best_means(
