@@ -3,6 +3,7 @@ import math
 from itertools import combinations
 
 import matplotlib
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -124,3 +125,18 @@ def test_a_study_draws_each_policy_against_the_setting():
     (line,) = figures.plot_study(study, new_axes(), name="steps").lines
     assert list(line.get_xdata()) == [100, 1000]
     assert line.get_ydata() == pytest.approx([126, 1260], rel=0.02)
+
+
+def test_beliefs_are_the_agents_own_estimates_as_its_rewards_arrive():
+    # Each reward moves the estimate half of the way from 8 to 2, and they arrive three at a time.
+    results = simulate(KArmedBandit([1], [2]), Greedy(step_size=0.5, initial_value=8), 6, 1, batch_size=3)
+    estimate, truth = figures.plot_beliefs(results, new_axes()).lines
+    assert list(estimate.get_ydata()) == [8, 8, 2.75, 2.75, 2.75, 2 + 6 / 64]
+    assert truth.get_ydata()[0] == 2
+
+
+def test_a_beliefs_band_is_two_standard_errors():
+    results = simulate(GaussianBandit([5], 3), Greedy(), 900, 1)
+    corners = figures.plot_beliefs(results, new_axes()).collections[0].get_paths()[0].vertices
+    # The deviation of 900 rewards is itself known to 2.4%.
+    assert np.ptp(corners[corners[:, 0] == 900, 1]) == pytest.approx(4 * 3 / 30, rel=0.1)

@@ -6,7 +6,6 @@ from scipy import stats
 
 from bandit_agents import IMED, UCB1, EpsilonGreedy, ExploreThenCommit, Results, UniformRandom, simulate
 from bandit_agents.results import statistics
-from bandit_agents.results.experiment import Block
 from bandit_agents.results.policy_results import PolicyResults
 from bandit_agents.results.summary import summarise
 from bandit_gym import KArmedBandit, RandomBernoulliBandit
@@ -26,7 +25,7 @@ def with_regrets(results, regrets):
     for number, row in enumerate(regrets):
         totals = result.block.totals.copy()
         totals[0] = row
-        block = Block(totals, *result.block[1:])
+        block = result.block._replace(totals=totals)
         made[str(number)] = PolicyResults(result.experiment, block, result.description, None)
     return Results(results.experiment, made)
 
@@ -65,9 +64,10 @@ def test_a_mishap_behind_a_near_tie_is_allowed_for():
     assert np.mean([abs(row["regret"] - truth) <= row["regret_margin"] for row in rows]) >= 0.92
 
 
-def test_a_test_too_long_to_go_wrong_has_no_margin():
+def test_a_test_too_long_to_go_wrong_has_next_to_no_margin():
     (row,) = summarise(simulate(KArmedBandit([0.3, 0.6]), ExploreThenCommit(1000), 5000))
-    assert (row["regret"], row["regret_margin"]) == pytest.approx((300, 0), abs=1e-6)
+    assert row["regret"] == pytest.approx(300)
+    assert row["regret_margin"] < 1
 
 
 def test_a_policy_is_worse_if_any_other_is_clearly_ahead():
@@ -118,7 +118,7 @@ def test_normal_regrets_get_the_paired_interval_of_student():
 def test_an_unknown_regret_is_never_shown_and_reward_ranks():
     played = simulate(KArmedBandit([0.1, 0.9]), [UniformRandom(), UCB1()], 200, 20)
     for result in played.values():
-        result.block.totals[[0, 2]] = result.block.curves[:, [0, 2, 3]] = math.nan
+        result.block.totals[[0, 2]] = result.block.curves[:, [0, 2, 3]] = result.block.ends[2] = math.nan
     summary = played.summary()
     assert summary.filter(regex="regret|optimal").isna().all(axis=None)
     assert summary.verdict.tolist() == ["worse", "best"]

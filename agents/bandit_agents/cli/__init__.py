@@ -10,6 +10,7 @@ from bandit_agents.cli.commands import app
 from bandit_agents.storage.files import release
 
 _INTERRUPTED, _BAD_INPUT = 130, 2
+_LONGEST_ERROR = 900
 # Typer 0.27 has no public name for it.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
 
@@ -37,5 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (ValueError, ImportError, MemoryError) as error:
         message = str(error)
-    print("error:", " ".join(message.split()), file=sys.stderr)
+    from bandit_gym.text import printable
+
+    print("error:", printable(" ".join(message.split()), _LONGEST_ERROR), file=sys.stderr)
     return _BAD_INPUT

@@ -7,7 +7,7 @@ import typer
 
 app = typer.Typer(
     help=(
-        "Compare bandit policies. With no command it runs [bold]compare[/bold], which by default plays five "
+        "Compare bandit policies. With no command it runs [bold]compare[/bold], which by default plays six "
         "policies on the reference problem. For its options, see [bold]compare --help[/bold]."
     ),
     add_completion=False,
@@ -22,9 +22,17 @@ def _option(panel: str, metavar: str, text: str, *names: str) -> object:
 
 
 _AGENT_HELP = "A policy such as epsilon-greedy:epsilon=0.05, your own as mine.py:MyPolicy, or ppo, a2c or dqn."
+_VARY_HELP = "Try these values of a parameter of the policies or the problem, or of steps, batch-size or delay."
 _PROBLEM, _EXPERIMENT, _OUTPUT = "Problem", "Experiment", "Output"
 
-Problem = Annotated[str | None, _option(_PROBLEM, "NAME", "A problem such as gaussian:n_arms=5.", "--problem")]
+Problem = Annotated[
+    str | None,
+    _option(_PROBLEM, "NAME", "A problem such as gaussian:n_arms=5, or your own as mine.py:MyProblem.", "--problem"),
+]
+Rewards = Annotated[
+    Path | None,
+    _option(_PROBLEM, "FILE", "A CSV file with a column for each arm, a row for each step.", "--rewards"),
+]
 Arms = Annotated[Path | None, _option(_PROBLEM, "FILE", "A CSV file of name, probability and value.", "--arms")]
 Probabilities = Annotated[str | None, _option(_PROBLEM, "P,P,...", "Each arm's chance to pay.", "--probabilities")]
 Values = Annotated[str | None, _option(_PROBLEM, "V,V,...", "What each arm pays. Default: 1.", "--values")]
@@ -34,6 +42,11 @@ Steps = Annotated[
 ]
 Seed = Annotated[int, _option(_EXPERIMENT, "N", "Default: 0.", "--seed")]
 BatchSize = Annotated[str, _option(_EXPERIMENT, "N", "Show rewards only every N pulls.", "--batch-size")]
+Delay = Annotated[float, _option(_EXPERIMENT, "N", "Show each reward late, by N pulls on average.", "--delay")]
+KnownValues = Annotated[bool, _option(_EXPERIMENT, " ", "Tell the policies what each arm pays.", "--known-values")]
+Stop = Annotated[
+    str | None, _option(_EXPERIMENT, "RULE", "End a run at its winner, as with confident:delta=0.05.", "--stop")
+]
 Format = Annotated[str, _option(_OUTPUT, "KIND", "text (default), csv, json or latex.", "--format")]
 Table = Annotated[str, _option(_OUTPUT, "KIND", "summary (default), curves, runs or arms.", "--table")]
 Plot = Annotated[Path | None, _option(_OUTPUT, "FILE", "Draw a figure: .png, .svg or .pdf.", "--plot")]
@@ -42,7 +55,7 @@ Figure = Annotated[
     _option(
         _OUTPUT,
         "KIND",
-        "What --plot draws: regret, reward, optimal, pulls, distribution or sweep.",
+        "What --plot draws: regret, reward, optimal, pulls, distribution, sweep or beliefs.",
         "--figure",
     ),
 ]
@@ -59,20 +72,30 @@ def compare(
     ] = None,
     vary: Annotated[
         list[str] | None,
-        _option(_EXPERIMENT, "NAME=X,X,...", "Try these values in each policy that has the parameter.", "--vary"),
+        _option(
+            _EXPERIMENT,
+            "NAME=X,X,...",
+            _VARY_HELP,
+            "--vary",
+        ),
     ] = None,
     steps: Steps = None,
     runs: Annotated[
-        str | None, _option(_EXPERIMENT, "N", "Independent runs of each policy. Default: 100.", "--runs")
+        str | None,
+        _option(_EXPERIMENT, "N", "Runs of each policy. Default: 100, or more if needed and cheap.", "--runs"),
     ] = None,
     seed: Seed = 0,
     batch_size: BatchSize = "1",
+    delay: Delay = 0.0,
+    known_values: KnownValues = False,
+    stop: Stop = None,
     threads: Annotated[int | None, _option(_EXPERIMENT, "N", "Default: one for each core.", "--threads")] = None,
     scheduler: Annotated[
         str | None, _option(_EXPERIMENT, "ADDRESS", "Play on this Dask scheduler.", "--scheduler")
     ] = None,
     problem: Problem = None,
     arms: Arms = None,
+    rewards: Rewards = None,
     probabilities: Probabilities = None,
     values: Values = None,
     out: Annotated[
@@ -85,31 +108,20 @@ def compare(
     figure: Figure = None,
     log: Log = False,
 ) -> None:
-    from bandit_agents.cli import jobs, output, specs
-    from bandit_agents.simulation.simulate import simulate
+    from bandit_agents.cli import jobs, output
 
     if context.info_name == "sweep" and not vary:
         raise ValueError("sweep needs --vary, as in: sweep -a epsilon-greedy --vary epsilon=0.01,0.03,0.1")
     report = output.Report(output_format, table, plot, figure, log)
-    chosen = specs.problem(problem, arms, probabilities, values)
-    players = specs.varied(
-        [specs.player(text) for text in agents] if agents else jobs.default_policies(chosen), vary or []
+    job = jobs.Job(
+        problem, arms, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, runs
     )
-    size = jobs.size(chosen, players, steps, runs)
-    with jobs.executor(scheduler) as executor:
-        results = simulate(
-            chosen,
-            players,
-            *size,
-            seed,
-            batch_size=specs.count("--batch-size", batch_size),
-            output=out,
-            threads=threads,
-            executor=executor,
-        )
-    report.show(results, swept=bool(vary))
+    players, experiments = jobs.plan(job, agents or [], vary or [])
+    report.check_study(len(experiments) > 1)
+    study = jobs.compare(players, experiments, runs is None, out, threads, scheduler)
     if out:
-        output.write_for_a_paper(results, out, swept=bool(vary))
+        output.write_for_a_paper(study, out, swept=bool(vary))
+    report.show(study, swept=bool(vary))
 
 
 @app.command()
@@ -118,20 +130,31 @@ def train(
     steps: Steps = None,
     seed: Seed = 0,
     batch_size: BatchSize = "1",
+    delay: Delay = 0.0,
+    known_values: KnownValues = False,
+    stop: Stop = None,
     problem: Problem = None,
     arms: Arms = None,
+    rewards: Rewards = None,
     probabilities: Probabilities = None,
     values: Values = None,
     output_format: Format = "text",
+    plot: Annotated[
+        Path | None,
+        _option(_OUTPUT, "FILE", "Draw the agent's beliefs over time: .png, .svg or .pdf.", "--plot"),
+    ] = None,
 ) -> None:
     """Train one agent through the plain reset/step loop, and show its learned values beside the true ones."""
-    from bandit_agents.cli import jobs, output, specs
+    from bandit_agents.cli import jobs, output, studies, training
 
-    report = output.Report(output_format)
-    chosen = specs.problem(problem, arms, probabilities, values)
-    player = specs.player(agent) if agent else jobs.default_policies(chosen)[-1]
-    length, _ = jobs.size(chosen, [player], steps, None)
-    report.show_rows(*jobs.train_one(chosen, player, length, seed, specs.count("--batch-size", batch_size)))
+    report = output.Report(output_format, plot=plot, figure="beliefs" if plot else None)
+    job = jobs.Job(
+        problem, arms, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, "1"
+    )
+    (*_, player), ((_, experiment),) = jobs.plan(job, [agent] if agent else [], [])
+    report.show_rows(*training.train_one(experiment, player))
+    if plot:
+        report.draw([studies.Part({}, jobs.play(experiment, [player]))])
 
 
 @app.command()
@@ -144,10 +167,11 @@ def show(
     log: Log = False,
 ) -> None:
     """Print or draw saved results."""
-    from bandit_agents.cli import output
-    from bandit_agents.results.results import Results
+    from bandit_agents.cli import output, studies
 
-    output.Report(output_format, table, plot, figure, log).show(Results.load(path))
+    report, study = output.Report(output_format, table, plot, figure, log), studies.load(path)
+    report.check_study(len(study) > 1)
+    report.show(study)
 
 
 @app.command()

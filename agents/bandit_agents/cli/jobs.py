@@ -1,59 +1,145 @@
-"""What the commands play when they are not told, and where they play it."""
+"""From the options of `compare` and `train` to experiments, and from those to results."""
 
+import dataclasses
 import importlib.util
 import logging
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
+from functools import cached_property
+from pathlib import Path
 
-from bandit_agents import policies
-from bandit_agents.cli import specs
-from bandit_agents.reporting.tables import Row, amount
+from bandit_agents.cli import defaults, parsing, specs, studies
+from bandit_agents.cli.studies import Part, Settings
 from bandit_agents.results.experiment import Experiment
-from bandit_agents.simulation.deep import DeepAgent
-from bandit_agents.simulation.progress import progress_bar
-from bandit_agents.simulation.stepwise import OneRun, label_of, step_by_step
-from bandit_gym import KArmedBandit, Problem
+from bandit_agents.results.results import Results
+from bandit_agents.simulation.simulate import simulate
+from bandit_gym import Problem, TableBandit, read_arms
+from bandit_gym.tables import read_rewards
 
-_REFERENCE_STEPS, _RUNS = 1_000_000, 100
-# A neural network learns a thousand times slower than a table.
-_DEEP_STEPS, _DEEP_RUNS = 100_000, 3
 _SECONDS_TO_CONNECT = 10
 
 
-def default_policies(problem: Problem) -> list[policies.Policy]:
-    """The textbook's four, an A/B test on a user's own arms, and last the one that suits the problem."""
-    chosen = [
-        policies.UniformRandom(),
-        policies.Greedy(),
-        policies.EpsilonGreedy(1, decay=0.5),
-        policies.Softmax(),
-    ]
-    if isinstance(problem, KArmedBandit) and problem != KArmedBandit():
-        chosen.append(policies.ExploreThenCommit(pulls_per_arm=1000))
-    if problem.changes or problem.phase_starts:
-        return [*chosen, policies.SlidingWindowUCB()]
-    return [
-        *chosen,
-        policies.GaussianThompson() if math.inf in map(abs, problem.reward_range) else policies.PayoutIMED(),
-    ]
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """The options that say what is played, as they were typed."""
+
+    problem: str | None
+    arms: Path | None
+    rewards: Path | None
+    probabilities: str | None
+    values: str | None
+    steps: str | None
+    seed: int
+    batch_size: str
+    delay: float
+    known_values: bool
+    stop: str | None
+    runs: str | None = None
+
+    @cached_property
+    def recipe(self) -> tuple[type[Problem], dict[str, object]]:
+        """The problem's class and its arguments."""
+        if self.arms:
+            if self.problem or self.rewards or self.probabilities or self.values:
+                raise ValueError("--arms describes the whole problem: drop the other options that describe one")
+            read = read_arms(self.arms)
+            return type(read), read.parameters
+        text = self.problem or ("table" if self.rewards else None)
+        kind, arguments = specs.problem_recipe(text, probabilities=self.probabilities, values=self.values)
+        if self.rewards:
+            if not issubclass(kind, TableBandit):
+                raise ValueError(f"--rewards goes with --problem table, not with {self.problem!r}")
+            names, rewards, contexts = read_rewards(self.rewards)
+            arguments = {"rewards": rewards, "contexts": contexts, "names": names} | arguments
+        return kind, arguments
+
+    def make_problem(self, settings: Settings) -> Problem:
+        kind, arguments = self.recipe
+        own = {
+            name.removeprefix(studies.PROBLEM_PREFIX): value
+            for name, value in settings.items()
+            if name not in studies.EXPERIMENT_SETTINGS
+        }
+        return specs.make(kind, arguments | own)
+
+    def experiment(self, problem: Problem, players: Sequence[object], settings: Settings) -> Experiment:
+        usual = {
+            "steps": defaults.steps(problem, players) if self.steps is None else parsing.count("--steps", self.steps),
+            "runs": defaults.runs(players) if self.runs is None else parsing.count("--runs", self.runs),
+            "seed": self.seed,
+            "batch_size": parsing.count("--batch-size", self.batch_size),
+            "delay": self.delay,
+            "known_values": self.known_values,
+            "stop": specs.stopping_rule(self.stop) if self.stop else None,
+        }
+        varied = {name: settings[name] for name in studies.EXPERIMENT_SETTINGS if name in settings}
+        return specs.make(Experiment, {"problem": problem} | usual | varied)
 
 
-def size(problem: Problem, players: list[Any], steps: str | None, runs: str | None) -> tuple[int, int]:
-    deep = any(isinstance(player, DeepAgent) for player in players)
-    usual_steps = (
-        (_DEEP_STEPS if deep else _REFERENCE_STEPS) if isinstance(problem, KArmedBandit) else problem.default_steps
-    )
-    return (
-        usual_steps if steps is None else specs.count("--steps", steps),
-        (_DEEP_RUNS if deep else _RUNS) if runs is None else specs.count("--runs", runs),
+def plan(
+    job: Job, agents: Sequence[str], sweeps: Sequence[str]
+) -> tuple[list[object], list[tuple[Settings, Experiment]]]:
+    """The policies, and each experiment with its varied settings. All are checked before any is played."""
+    parameters = specs.parameters_of(job.recipe[0])
+    players = [specs.player(text) for text in agents]
+    if not players:
+        # The default policies depend on the problem, which may need a varied parameter to be made at all.
+        own = [sweep for sweep in sweeps if studies.name_of(sweep).removeprefix(studies.PROBLEM_PREFIX) in parameters]
+        players = defaults.players(job.make_problem(studies.varied(own, [], parameters)[1][0]), bool(job.stop))
+    players, study = studies.varied(sweeps, players, parameters)
+    return players, [(settings, job.experiment(job.make_problem(settings), players, settings)) for settings in study]
+
+
+def compare(
+    players: Sequence[object],
+    experiments: Sequence[tuple[Settings, Experiment]],
+    may_add_runs: bool,
+    out: Path | None,
+    threads: int | None,
+    scheduler: str | None,
+) -> list[Part]:
+    study = [settings for settings, _ in experiments]
+    with _executor(scheduler) as executor:
+        folders = studies.folders(out, study) if out else [None] * len(study)
+        parts = [
+            Part(settings, play(experiment, players, folder, threads, executor))
+            for (settings, experiment), folder in zip(experiments, folders, strict=True)
+        ]
+        # A folder holds one experiment, and the parts of a study should have as many runs each.
+        if may_add_runs and not out and len(parts) == 1 and (runs := defaults.more_runs(parts[0].results)):
+            longer = dataclasses.replace(parts[0].results.experiment, runs=runs)
+            return [Part({}, play(longer, players, None, threads, executor))]
+    if out and len(parts) > 1:
+        studies.keep(out, study)
+    return parts
+
+
+def play(
+    experiment: Experiment,
+    players: Sequence[object],
+    out: Path | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> Results:
+    return simulate(
+        experiment.problem,
+        players,
+        experiment.steps,
+        experiment.runs,
+        experiment.seed,
+        batch_size=experiment.batch_size,
+        delay=experiment.delay,
+        known_values=experiment.known_values,
+        stop=experiment.stop,
+        output=out,
+        threads=threads,
+        executor=executor,
     )
 
 
 @contextmanager
-def executor(scheduler: str | None) -> Iterator[Executor | None]:
+def _executor(scheduler: str | None) -> Iterator[Executor | None]:
     if scheduler is None:
         yield None
         return
@@ -66,21 +152,3 @@ def executor(scheduler: str | None) -> Iterator[Executor | None]:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     with Client(scheduler, timeout=_SECONDS_TO_CONNECT) as client:
         yield client.get_executor(pure=False)
-
-
-def train_one(problem: Problem, player: Any, steps: int, seed: int, batch_size: int) -> tuple[list[Row], str]:
-    """A row for each arm, and a heading."""
-    experiment = Experiment(problem, steps, 1, seed, batch_size)
-    entrant = step_by_step(experiment, player)
-    with progress_bar(experiment.steps) as show:
-        env = OneRun(experiment, 0, lambda _: show(sum(env.pulls)))
-        trained = entrant.play_run(env, 0)
-    learned = getattr(trained, "estimates", [math.nan] * problem.n_arms)
-    columns = zip(problem.names, env.pulls, learned, env.get_wrapper_attr("expected_rewards"), strict=True)
-    rows: list[Row] = [
-        {"arm": name, "pulls": pulls, "learned_value": float(estimate), "true_value": float(mean)}
-        for name, pulls, estimate, mean in columns
-    ]
-    regret, reward, *_ = env.curves[-1]
-    outcome = f"total reward {amount(reward)}, regret {amount(regret)}"
-    return rows, f"{label_of(player)}, one run of {experiment.steps:,} steps: {outcome}"

@@ -1,7 +1,6 @@
 """The lists of policies and problems, made from their own definitions."""
 
 import inspect
-from typing import Any
 
 from bandit_agents.cli import specs, terminal
 from bandit_agents.policies.rule import fields_as_passed
@@ -22,7 +21,7 @@ def show_problems() -> None:
     terminal.say('Use them as: --problem "gaussian:means=[1,2],deviations=0.5"')
 
 
-def _row(name: str, kind: Any) -> dict[str, str]:
+def _row(name: str, kind: type) -> dict[str, str]:
     return {
         "Name": name,
         "Parameters": " ".join(_with_default(field.name, field.default) for field in fields_as_passed(kind)),

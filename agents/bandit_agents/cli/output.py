@@ -1,24 +1,31 @@
 """The output options: which table and figure, in which format, and where."""
 
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bandit_agents.cli import terminal
+from bandit_agents.cli.studies import Part, setting_text
 from bandit_agents.cli.summary import show_summary
 from bandit_agents.reporting import tables
 from bandit_agents.reporting.reading import paper_rows
 from bandit_agents.reporting.tables import Row
+from bandit_agents.results.policy_results import PolicyResults
 from bandit_agents.results.results import Results
 from bandit_agents.results.summary import summarise
 from bandit_agents.storage.files import replacing
 from bandit_gym import checks
 from bandit_gym.text import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _WRITERS = {"csv": tables.as_csv, "json": tables.as_json, "latex": tables.as_latex}
 _PICTURE_TYPES = (".png", ".svg", ".pdf")
-_OVER_TIME = ("regret", "reward", "optimal")
+_OVER_TIME = ("regret", "reward", "optimal", "beliefs")
 
 
 @dataclass(frozen=True)
@@ -46,21 +53,23 @@ class Report:
         if self.plot.suffix.lower() not in _PICTURE_TYPES:
             raise ValueError(f"--plot must end in {', '.join(_PICTURE_TYPES)}, got {str(self.plot)!r}")
 
-    def show(self, results: Results, *, swept: bool = False) -> None:
+    def show(self, study: Sequence[Part], *, swept: bool = False) -> None:
         if self.table == "summary" and self.output_format == "text":
-            show_summary(results)
+            show_summary(study)
         elif self.table == "summary" and self.output_format == "latex":
-            self.show_rows(paper_rows(results))
+            self.show_rows(_rows(study, paper_rows))
         else:
-            self.show_rows(tables.TABLES[self.table](results))
+            self.show_rows(_rows(study, tables.TABLES[self.table]))
+        self.draw(study, swept=swept)
+
+    def draw(self, study: Sequence[Part], *, swept: bool = False) -> None:
         if self.plot:
             self.plot.parent.mkdir(parents=True, exist_ok=True)
-            _draw(
-                results,
-                self.figure or _usual_figure(results, swept and not self.log),
-                self.plot,
-                **({"log": True} if self.log else {}),
-            )
+            _draw(study, self.figure or _usual_figure(study, swept and not self.log), self.plot, log=self.log)
+
+    def check_study(self, is_study: bool) -> None:
+        if is_study and (self.log or self.figure not in (None, "sweep")):
+            raise ValueError("a study of several experiments is drawn as a sweep; to draw one, show its own folder")
 
     def show_rows(self, rows: Iterable[Row], heading: str = "") -> None:
         if self.output_format in _WRITERS:
@@ -68,34 +77,78 @@ class Report:
             return
         if heading:
             terminal.say(heading)
-        terminal.show_table(
-            [{name.replace("_", " "): tables.cell_text(value) for name, value in row.items()} for row in rows]
-        )
+        cells = [{name.replace("_", " "): tables.cell_text(value) for name, value in row.items()} for row in rows]
+        shown = [name for name in cells[0] if any(row[name] for row in cells)]
+        terminal.show_table([{name: row[name] for name in shown} for row in cells])
 
 
-def write_for_a_paper(results: Results, folder: Path, *, swept: bool) -> None:
-    texts = {"summary.csv": tables.as_csv(summarise(results)), "summary.tex": tables.as_latex(paper_rows(results))}
+def write_for_a_paper(study: Sequence[Part], folder: Path, *, swept: bool) -> None:
+    texts = {
+        "summary.csv": tables.as_csv(_rows(study, summarise)),
+        "summary.tex": tables.as_latex(_rows(study, paper_rows)),
+    }
     for name, text in texts.items():
         with replacing(folder / name) as file:
             file.write(text.encode())
-    figure = _usual_figure(results, swept)
-    _draw(results, figure, folder / f"{figure}.pdf", folder / f"{figure}.png")
+    figure = _usual_figure(study, swept)
+    _draw(study, figure, folder / f"{figure}.pdf", folder / f"{figure}.png")
     print(f"Results, tables and figures are in {printable(str(folder))}", file=sys.stderr)
 
 
-def _usual_figure(results: Results, swept: bool) -> str:
+def _rows(study: Sequence[Part], table: Callable[[Results], Iterable[Row]]) -> Iterator[Row]:
+    """The rows of all the experiments, each with its settings after the policy's label."""
+    for settings, results in study:
+        # With a stopping rule, the summary's steps are those that were made.
+        names = {"steps": "most_steps"} if results.experiment.stop else {}
+        columns = {
+            names.get(name, name): value if isinstance(value, int | float) else setting_text(value)
+            for name, value in settings.items()
+        }
+        for row in table(results):
+            first = next(iter(row))
+            yield {first: row[first], **columns, **row, **columns}
+
+
+def _usual_figure(study: Sequence[Part], swept: bool) -> str:
     from bandit_agents.reporting.figures import is_sweep
 
-    return "sweep" if swept and is_sweep(results) else "regret"
+    settings, results = study[0]
+    if settings or (swept and is_sweep(results)):
+        return "sweep"
+    return "regret" if all(result.regret_known for result in results.values()) else "reward"
 
 
-def _draw(results: Results, name: str, *paths: Path, **options: bool) -> None:
-    from matplotlib import rc_context
-
+def _draw(study: Sequence[Part], name: str, *paths: Path, log: bool = False) -> None:
     from bandit_agents.reporting.figure_style import new_axes
     from bandit_agents.reporting.figures import FIGURES
 
-    figure = FIGURES[name](results, new_axes(), **options).get_figure(root=True)
+    settings, results = study[0]
+    ax = new_axes()
+    if settings:
+        _draw_study(study, ax)
+    else:
+        FIGURES[name](results, ax, **({"log": True} if log else {}))
+    save_figure(ax, *paths)
+
+
+def _draw_study(study: Sequence[Part], ax: "Axes") -> None:
+    """The first setting runs along the axis. Each value of the others has a line of its own."""
+    from bandit_agents.reporting.figures import plot_study
+
+    along, *others = study[0].settings
+    numeric = all(type(part.settings[along]) in (int, float) for part in study)
+    by_value: dict[Hashable, dict[str, PolicyResults]] = defaultdict(dict)
+    for settings, results in study:
+        suffix = "".join(f", {name}={setting_text(settings[name])}" for name in others)
+        value = settings[along] if numeric else setting_text(settings[along])
+        by_value[value] |= {label + suffix: result for label, result in results.items()}
+    plot_study(by_value, ax, name=along)
+
+
+def save_figure(ax: "Axes", *paths: Path) -> None:
+    from matplotlib import rc_context
+
+    figure = ax.get_figure(root=True)
     assert figure is not None
     for path in paths:
         # Publishers refuse Matplotlib's default Type 3 fonts.

@@ -1,11 +1,13 @@
 """The summary on a terminal: one table, and what follows from it."""
 
 import math
+from collections.abc import Sequence
 
 from bandit_agents.cli import terminal
+from bandit_agents.cli.studies import Part
 from bandit_agents.reporting import reading
 from bandit_agents.reporting.reading import counted
-from bandit_agents.reporting.tables import amount
+from bandit_agents.reporting.tables import amount, cell_text
 from bandit_agents.results.experiment import MAX_RUNS
 from bandit_agents.results.results import Results
 from bandit_agents.results.summary import SummaryRow, summarise
@@ -14,15 +16,24 @@ from bandit_gym import KArmedBandit, Problem
 _MOST_ARMS, _MOST_RIVALS = 20, 3
 
 
-def show_summary(results: Results) -> None:
-    summary = summarise(results)
-    terminal.say(reading.heading(results.experiment))
-    if arms := _own_arms(results.experiment.problem):
-        terminal.show_table(arms)
-    terminal.show_table(
-        reading.policy_rows(results, summary), reading.yardsticks(results, summary), optional=reading.DETAILS
-    )
-    for sentence in _conclusions(results, summary):
+def show_summary(study: Sequence[Part]) -> None:
+    results, varied = study[0].results, study[0].settings
+    summaries = [summarise(part.results) for part in study]
+    terminal.say(reading.heading(results.experiment, varied))
+    sections = []
+    for (settings, results), summary in zip(study, summaries, strict=True):
+        columns = {name: cell_text(value) for name, value in settings.items()}
+        sections.append([{"Policy": row["Policy"], **columns, **row} for row in reading.policy_rows(results, summary)])
+    if not varied:
+        sections.append(reading.yardsticks(results, summaries[0]))
+        if arms := _own_arms(results.experiment.problem):
+            terminal.show_table(arms)
+    terminal.show_table(*sections, optional=reading.details(results.experiment))
+    if results.experiment.runs == 1:
+        terminal.say("One run gives no interval, and can mislead: use more --runs.")
+        return
+    sentences = reading.notes(results, [row for summary in summaries for row in summary])
+    for sentence in sentences + ([] if varied else _conclusions(results, summaries[0])):
         terminal.say(sentence)
 
 
@@ -44,17 +55,15 @@ def _own_arms(problem: Problem) -> list[dict[str, str]]:
 
 def _conclusions(results: Results, rows: list[SummaryRow]) -> list[str]:
     experiment = results.experiment
-    if experiment.runs == 1:
-        return ["One run gives no interval, and can mislead: use more --runs."]
-    sentences = reading.notes(results, rows)
     if experiment.batch_size >= experiment.steps:
-        return [*sentences, "No policy could learn: the run ends before its first batch of feedback."]
+        return ["No policy could learn: the run ends before its first batch of feedback."]
     if len(rows) == 1:
-        return sentences
+        return []
     best = next(row for row in rows if row["verdict"] == "best")
     rivals = [row for row in rows if row["verdict"] == "cannot tell"]
-    sentences += _doubts(best, rivals) if rivals else [f"{best['policy']} earns the most."]
-    for row in rows:
+    success = "stops soonest" if experiment.stop else "earns the most"
+    sentences = _doubts(best, rivals) if rivals else [f"{best['policy']} {success}."]
+    for row in [] if experiment.stop else rows:
         is_test = results[row["policy"]].description["name"] == "ExploreThenCommit"
         if is_test and row["behind_best"] > row["behind_best_margin"]:
             gain = amount(row["behind_best"], row["behind_best_margin"])

@@ -1,7 +1,7 @@
 """The summary as people read it: rounded numbers under plain headings, with yardsticks to compare them to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bandit_agents.reporting.tables import amount
 from bandit_agents.results.experiment import Experiment
@@ -9,9 +9,7 @@ from bandit_agents.results.results import Results
 from bandit_agents.results.summary import SummaryRow, summarise
 from bandit_gym.text import printable
 
-# Columns to show where there is room, the most useful first.
-DETAILS = ("Median regret", "Optimal pulls", "95th pct.")
-_PAPER = ("Policy", "Regret", "Median regret", "95th pct.", "Optimal pulls", "Verdict")
+_BEST_ARM_POLICIES = ("TopTwo", "SuccessiveRejects")
 _LONGEST_ARM_NAME = 24
 
 
@@ -19,29 +17,55 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def heading(experiment: Experiment) -> str:
-    feedback = f", feedback every {experiment.batch_size:,}" if experiment.batch_size > 1 else ""
-    return (
-        f"{experiment.problem.id}: {counted(experiment.problem.n_arms, 'arm')}, {counted(experiment.runs, 'run')} "
-        f"of {counted(experiment.steps, 'step')}{feedback}, seed {experiment.seed}"
-    )
+def heading(experiment: Experiment, varied: Collection[str] = ()) -> str:
+    """What was played, but for the settings that vary."""
+    steps = f" of {'up to ' * bool(experiment.stop)}{counted(experiment.steps, 'step')}"
+    same_problem = set(varied) <= {"steps", "batch_size", "delay"}
+    parts = {
+        counted(experiment.problem.n_arms, "arm"): same_problem,
+        counted(experiment.runs, "run") + steps * (same_problem and "steps" not in varied): True,
+        f"feedback every {experiment.batch_size:,}": experiment.batch_size > 1 and "batch_size" not in varied,
+        f"mean delay {experiment.delay:,g}": experiment.delay > 0 and "delay" not in varied,
+        "values known": experiment.known_values,
+        f"seed {experiment.seed}": True,
+    }
+    return f"{experiment.problem.id}: {', '.join(part for part, shown in parts.items() if shown)}"
+
+
+def details(experiment: Experiment) -> list[str]:
+    """The columns to show only where there is room, the most useful first."""
+    if experiment.stop:
+        return ["Simple regret", "Regret"]
+    return ["Median reward", "Median regret", "Optimal pulls", "95th pct."]
 
 
 def policy_rows(results: Results, summary: Sequence[SummaryRow]) -> list[dict[str, str]]:
     """The leader is called best only if every other policy is worse."""
-    scale, settled = _scale(summary), all(row["verdict"] != "cannot tell" for row in summary)
+    experiment, scale = results.experiment, _scale(summary)
+    settled = all(row["verdict"] != "cannot tell" for row in summary)
+    # Such policies are judged by the arm that they name, and not by what they earn.
+    names_arms = any(result.description["name"] in _BEST_ARM_POLICIES for result in results.values())
     rows = []
     for row in summary:
-        cells = {"Policy": row["policy"]}
-        if math.isnan(row["regret"]):
-            cells["Total reward"] = amount(row["total_reward"], row["total_reward_margin"], scale=scale)
-            cells["Median reward"] = amount(row["total_reward_median"], scale=scale)
+        cells, known = {"Policy": row["policy"]}, not math.isnan(row["regret"])
+        if experiment.stop:
+            cells["Pulls"] = amount(row["steps"], row["steps_margin"], scale=max(row["steps"], 100))
+            cells["Stopped"] = f"{row['stopped_share']:.1%}"
         else:
-            cells["Total reward"] = amount(row["total_reward"], scale=scale)
-            cells["Regret"] = _regret(row, scale, results.experiment)
+            cells["Total reward"] = amount(
+                row["total_reward"], math.nan if known else row["total_reward_margin"], scale=scale
+            )
+        if known:
+            cells["Regret"] = _regret(row, scale, experiment)
+        if (experiment.stop or names_arms) and known:
+            cells["Wrong arm"] = "" if math.isnan(row["error_rate"]) else f"{row['error_rate']:.1%}"
+            cells["Simple regret"] = amount(row["simple_regret"])
+        elif known:
             cells["Median regret"] = amount(row["regret_median"], scale=scale)
             cells["95th pct."] = amount(row["regret_q95"], scale=scale)
             cells["Optimal pulls"] = f"{row['optimal_share']:.1%}"
+        elif not experiment.stop:
+            cells["Median reward"] = amount(row["total_reward_median"], scale=scale)
         if len(summary) > 1:
             cells["Verdict"] = row["verdict"] if settled or row["verdict"] == "worse" else "unclear"
         rows.append(cells)
@@ -49,14 +73,13 @@ def policy_rows(results: Results, summary: Sequence[SummaryRow]) -> list[dict[st
 
 
 def paper_rows(results: Results) -> list[dict[str, str]]:
-    rows = policy_rows(results, summarise(results))
-    return [{name: row[name] for name in _PAPER if name in row} if "Regret" in row else row for row in rows]
+    return policy_rows(results, summarise(results))
 
 
 def yardsticks(results: Results, summary: Sequence[SummaryRow]) -> list[dict[str, str]]:
     """What the best, a random and the worst arm would earn on average."""
     problem, steps = results.experiment.problem, results.experiment.steps
-    if not problem.fixed or math.isnan(summary[0]["regret"]):
+    if not problem.fixed or results.experiment.stop or math.isnan(summary[0]["regret"]):
         return []
     means = problem.expected_rewards
     best, worst = (printable(problem.names[int(arm)], _LONGEST_ARM_NAME) for arm in (means.argmax(), means.argmin()))
@@ -71,8 +94,15 @@ def yardsticks(results: Results, summary: Sequence[SummaryRow]) -> list[dict[str
 
 def notes(results: Results, summary: Sequence[SummaryRow]) -> list[str]:
     """What the columns mean."""
+    if stop := results.experiment.stop:
+        return [
+            f"A run stops when {stop.label} names a winner. ± is a 95% interval.",
+            "Simple regret is how far the arm named at the end falls short of the best.",
+        ]
     if math.isnan(summary[0]["regret"]):
         return ["± is a 95% interval. This environment does not tell its regret."]
+    if results.experiment.problem.hindsight:
+        return ["Regret is the reward lost against the best single arm, so it can be negative.", "± is a 95% interval."]
     sentences = ["Regret is the expected reward lost against the best arm. ± is a 95% interval."]
     if any(_lopsided(row, results.experiment) for row in summary):
         sentences.append('"Up to" is the top of that interval, where a rare bad run could lift the mean.')
@@ -88,7 +118,7 @@ def _scale(summary: Sequence[SummaryRow]) -> float:
 
 def _lopsided(row: SummaryRow, experiment: Experiment) -> bool:
     """Whether ± would reach below zero, where no regret can be."""
-    return row["regret_margin"] > row["regret"] >= 0
+    return row["regret_margin"] > row["regret"] and not experiment.problem.hindsight
 
 
 def _regret(row: SummaryRow, scale: float, experiment: Experiment) -> str:

@@ -73,9 +73,11 @@ def as_latex(rows: Iterable[Row]) -> str:
 
 
 def cell_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value)
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.5g}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
 
 
 def amount(value: float, margin: float = math.nan, *, scale: float = 0.0) -> str:

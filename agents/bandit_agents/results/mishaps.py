@@ -33,7 +33,7 @@ def mishap_allowance(
         bad_regret: The final regret of a bad run. Milder mishaps have been met, so the next arm counts too.
     """
     allowance = np.zeros(len(steps))
-    if not problem.fixed or not mean_regret[-1] > 0:
+    if problem.redrawn or problem.varies or not mean_regret[-1] > 0:
         return allowance
     means = problem.expected_rewards
     gaps, variances = regret(means.max(), means), _variances(problem, noise)
@@ -47,7 +47,9 @@ def mishap_allowance(
         for better in {ranked[0], ranked[gaps[ranked] < gaps[arm]][-1]}:
             chance *= _chance_to_mislead(means[better] - means[arm], variances[better] + variances[arm], evidence)
         cost = np.maximum(gaps[arm] * steps - mean_regret, 0)
-        allowance = np.maximum(allowance, np.minimum(chance, UNMET / len(pulls)) * cost)
+        # One more run may be misled only for a while, and what it lost then stays lost.
+        passing = np.maximum.accumulate(np.minimum(chance, 1 / len(pulls)) * cost)
+        allowance = np.max([allowance, passing, np.minimum(chance, UNMET / len(pulls)) * cost], axis=0)
     return allowance
 
 

@@ -9,19 +9,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bandit_agents.results import statistics
-from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD, SQUARED_REGRET, Block, Experiment
+from bandit_agents.results.experiment import (
+    OPTIMAL,
+    RECOMMENDED,
+    REGRET,
+    REWARD,
+    SIMPLE_REGRET,
+    SQUARED_REGRET,
+    STEPS,
+    Block,
+    Experiment,
+)
 from bandit_agents.results.mishaps import mishap_allowance
 from bandit_gym.problems import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class PolicyResults:
-    """The runs of one policy."""
+    """The runs of one policy. Each array has an entry for each run. What cannot be known is NaN.
+
+    Args:
+        experiment: What was played.
+        block: The numbers that the runs gave.
+        description: The policy's name and parameters, as plain data.
+        policy: The policy; None for a user's own that was loaded from a file.
+    """
 
     experiment: Experiment = field(repr=False)
     block: Block = field(repr=False)
     description: dict[str, Any]
-    policy: Any = field(repr=False)  # None for a user's own policy that was loaded from a file
+    policy: object = field(repr=False)
 
     @property
     def regret(self) -> Floats:
@@ -34,7 +51,28 @@ class PolicyResults:
 
     @property
     def optimal_share(self) -> Floats:
-        return self.block.totals[OPTIMAL, :] / self.experiment.steps
+        return self.block.totals[OPTIMAL, :] / self.block.ends[STEPS, :]
+
+    @property
+    def steps(self) -> NDArray[np.int64]:
+        """The pulls that each run made. They are fewer than the experiment's steps if a rule stopped it."""
+        return self.block.ends[STEPS, :].astype(np.int64)
+
+    @property
+    def recommended(self) -> NDArray[np.int64]:
+        """The arm that each run named at its end, or -1 where that is unknown."""
+        return np.nan_to_num(self.block.ends[RECOMMENDED, :], nan=-1).astype(np.int64)
+
+    @property
+    def simple_regret(self) -> Floats:
+        """For each run, the best arm's mean minus that of the arm that it named."""
+        return self.block.ends[SIMPLE_REGRET, :]
+
+    @property
+    def error_rate(self) -> float:
+        """The share of runs that named a wrong arm: one that is further from the best than the rule's tolerance."""
+        tolerance = getattr(self.experiment.stop, "parameters", {}).get("tolerance", 0)
+        return math.nan if np.isnan(self.simple_regret).any() else float(np.mean(self.simple_regret > tolerance))
 
     @property
     def pulls(self) -> NDArray[np.int64]:
@@ -47,6 +85,12 @@ class PolicyResults:
         steps, runs = self.experiment.checkpoints, self.experiment.runs
         means = self.block.curves / runs
         per_step = np.diff(means, axis=0, prepend=0) / np.diff(steps, prepend=0)[:, None]
+        if self.experiment.stop:
+            # Of the pulls that were made: runs that have stopped make none.
+            ends = np.sort(self.steps)
+            before = np.searchsorted(ends, steps)
+            made = np.diff(np.append(0, ends.cumsum())[before] + steps * (runs - before), prepend=0)[:, None]
+            per_step = np.diff(self.block.curves, axis=0, prepend=0) / np.where(made, made, np.nan)
         variance = np.maximum(means[:, SQUARED_REGRET] - means[:, REGRET] ** 2, 0) * runs / max(runs - 1, 1)
         # The shape of the runs' spread is kept for the last step only, and stands in for the earlier ones.
         margin = np.sqrt(variance) * statistics.margin_in_deviations(runs, abs(statistics.skewness(self.regret)))
@@ -62,7 +106,9 @@ class PolicyResults:
 
     @property
     def loss(self) -> Floats:
-        """What policies are ranked by: each run's regret or, where that is unknown, minus its reward."""
+        """What policies are ranked by: a run's steps under a stopping rule, else its regret, else minus its reward."""
+        if self.experiment.stop:
+            return self.block.ends[STEPS, :]
         return self.regret if self.regret_known else -self.total_reward
 
     @property
@@ -82,6 +128,8 @@ class PolicyResults:
     def mishap_allowance(self) -> Floats:
         """At each checkpoint, what runs that settle on a wrong arm may add to the mean regret."""
         experiment = self.experiment
+        if experiment.stop:
+            return np.zeros(len(experiment.checkpoints))
         return mishap_allowance(
             experiment.problem,
             self.pulls,

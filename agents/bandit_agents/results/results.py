@@ -73,7 +73,8 @@ class Results(Mapping[str, PolicyResults]):
 
     def per_run(self) -> "pd.DataFrame":
         """One row for each policy and run."""
-        runs, names = np.arange(self.experiment.runs), ("total_reward", "regret", "optimal_share")
+        runs, names = np.arange(self.experiment.runs), ["total_reward", "regret", "optimal_share"]
+        names += ["steps", "recommended", "simple_regret"] if self.experiment.stop else []
         return _stacked(
             {label: {"run": runs} | {name: getattr(result, name) for name in names} for label, result in self.items()}
         )

@@ -27,6 +27,12 @@ class SummaryRow(TypedDict):
     behind_best_margin: float
     verdict: Literal["best", "worse", "cannot tell"]
     runs_to_tell: float
+    steps: float
+    steps_margin: float
+    stopped_share: float
+    recommended: str | None
+    error_rate: float
+    simple_regret: float
 
 
 class _Gap(NamedTuple):
@@ -82,9 +88,20 @@ def summarise(results: Mapping[str, PolicyResults]) -> list[SummaryRow]:
                 "behind_best_margin": behind.margin if place else math.nan,
                 "verdict": "worse" if worse else "cannot tell" if place else "best",
                 "runs_to_tell": math.nan if worse else _runs_to_tell(ranked[0], result, pairs),
+                "steps": float(result.steps.mean()),
+                "steps_margin": statistics.margin(result.steps.astype(np.float64)),
+                "stopped_share": float(np.mean(result.steps < result.experiment.steps)),
+                "recommended": _most_recommended(result),
+                "error_rate": result.error_rate,
+                "simple_regret": float(result.simple_regret.mean()),
             }
         )
     return rows
+
+
+def _most_recommended(result: PolicyResults) -> str | None:
+    named = result.recommended[result.recommended >= 0]
+    return result.experiment.problem.names[int(np.bincount(named).argmax())] if len(named) else None
 
 
 def _runs_to_tell(ahead: PolicyResults, behind: PolicyResults, comparisons: int) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from matplotlib.axes import Axes
 
+from bandit_agents.reporting.figures.beliefs import plot_beliefs
 from bandit_agents.reporting.figures.curves import plot_optimal, plot_regret, plot_reward
 from bandit_agents.reporting.figures.rows import plot_distribution, plot_pulls
 from bandit_agents.reporting.figures.sweeps import is_sweep, plot_study, plot_sweep
@@ -11,6 +12,7 @@ from bandit_agents.reporting.figures.sweeps import is_sweep, plot_study, plot_sw
 __all__ = [
     "FIGURES",
     "is_sweep",
+    "plot_beliefs",
     "plot_distribution",
     "plot_optimal",
     "plot_pulls",
@@ -27,4 +29,5 @@ FIGURES: dict[str, Callable[..., Axes]] = {
     "pulls": plot_pulls,
     "distribution": plot_distribution,
     "sweep": plot_sweep,
+    "beliefs": plot_beliefs,
 }

@@ -6,11 +6,8 @@ from matplotlib.ticker import PercentFormatter
 
 from bandit_agents.reporting import figure_layout as layout
 from bandit_agents.reporting import figure_style as style
-from bandit_agents.reporting.figures.common import ByLabel, experiment_of, regret_known, spread_widely
-from bandit_agents.results.experiment import Experiment
-from bandit_gym.envs.episodes import Stretch
+from bandit_agents.reporting.figures.common import ByLabel, experiment_of, first_means, regret_known, spread_widely
 from bandit_gym.problems import Floats
-from bandit_gym.random import streams
 from bandit_gym.rewards import regret
 
 _MOST_ARMS = 20
@@ -105,8 +102,8 @@ def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
     experiment = experiment_of(results)
     problem, pulls = experiment.problem, [result.pulls for result in results.values()]
     names, xlabel = list(problem.names), "Arm"
-    if problem.redrawn:
-        order = np.argsort(-_first_means(experiment), axis=1, kind="stable")
+    if problem.redrawn and not problem.varies:
+        order = np.argsort(-first_means(experiment, range(experiment.runs)), axis=1, kind="stable")
         pulls = [np.take_along_axis(counts, order, axis=1) for counts in pulls]
         names, xlabel = [str(rank + 1) for rank in range(problem.n_arms)], "Arm's rank (1 is the best)"
     elif problem.fixed and regret_known(results):
@@ -115,13 +112,6 @@ def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
             names[arm] = _BEST_MARK + names[arm]
         xlabel = f"Arm ({_BEST_MARK} is the best)"
     return np.array([counts.sum(axis=0) / counts.sum() for counts in pulls]), names, xlabel
-
-
-def _first_means(experiment: Experiment) -> Floats:
-    """In the shape (runs, arms)."""
-    return Stretch.start(
-        experiment.problem, experiment.keys(streams.EPISODES, range(experiment.runs))
-    ).expected_rewards(0)
 
 
 def _rows_that_fit(ax: Axes, results: ByLabel) -> tuple[ByLabel, str]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +15,7 @@ from bandit_agents.reporting.figures.common import ByLabel, regret_known, requir
 from bandit_agents.results.policy_results import PolicyResults
 from bandit_gym import checks
 
+Value = TypeVar("Value")
 Measure = Literal["regret", "reward"]
 
 
@@ -40,7 +41,7 @@ def plot_sweep(results: ByLabel, ax: Axes | None = None, *, measure: Measure | N
 
 
 def plot_study(
-    study: Mapping[float, ByLabel] | Mapping[str, ByLabel],
+    study: Mapping[Value, ByLabel],
     ax: Axes | None = None,
     *,
     name: str = "",

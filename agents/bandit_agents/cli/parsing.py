@@ -1,0 +1,63 @@
+"""The values that people type: `epsilon=0.05,decay=1/2`, `0.1,0.9` and `50,000`. Nothing is ever run as code."""
+
+import ast
+import re
+import warnings
+from contextlib import suppress
+
+_WORDS = {"true": True, "false": False, "none": None}
+# Python's parser meets text that is nested too deeply with either of the last two.
+_UNREADABLE = (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError)
+
+
+def arguments(text: str) -> dict[str, object]:
+    with suppress(*_UNREADABLE):
+        call = _call(text)
+        named = {keyword.arg: _literal(keyword.value) for keyword in call.keywords if keyword.arg}
+        if not call.args and len(named) == len(call.keywords):
+            return named
+    raise ValueError(f"write parameters as name=value,name=value with each name once, got {text!r}")
+
+
+def values(option: str, text: str) -> list[object]:
+    """Values with commas between them, and perhaps brackets around them all."""
+    with suppress(*_UNREADABLE):
+        call = _call(text)
+        if not call.keywords:
+            found = [_literal(node) for node in call.args]
+            return found[0] if len(found) == 1 and isinstance(found[0], list) else found
+    raise ValueError(f"{option} must be numbers with commas between them, got {text!r}")
+
+
+def count(option: str, text: str) -> int:
+    """A whole number as people write large ones: 50000, 50,000, 50_000 or 5e4."""
+    digits = text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
+    with suppress(ValueError):
+        return int(digits)
+    with suppress(ValueError):
+        # 50.000 is fifty to some and fifty thousand to others.
+        if float(digits).is_integer() and not re.fullmatch(r"\d+\.\d{3}", digits):
+            return int(float(digits))
+    raise ValueError(f"{option} must be a whole number, got {text!r}")
+
+
+def _literal(node: ast.expr) -> object:
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id.lower(), node.id)
+    if isinstance(node, ast.List):
+        return [_literal(entry) for entry in node.elts]
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        above, below = _literal(node.left), _literal(node.right)
+        if isinstance(above, int | float) and isinstance(below, int | float):
+            return above / below
+    return ast.literal_eval(node)
+
+
+def _call(text: str) -> ast.Call:
+    # Lets step-size=0.1 stand for step_size=0.1.
+    source = re.sub(r"(?<![a-z-])[a-z]+(-[a-z]+)+(?=\s*=)", lambda name: name[0].replace("-", "_"), text)
+    with warnings.catch_warnings(action="ignore"):
+        call = ast.parse(f"f({source})", mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise SyntaxError
+    return call

@@ -1,0 +1,117 @@
+"""`--vary`: several policies from one, or several experiments from one, and the folder that holds those."""
+
+import dataclasses
+import itertools
+import json
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bandit_agents.cli import parsing, specs
+from bandit_agents.results.results import Results
+from bandit_agents.storage.files import check_format, replacing
+from bandit_gym import checks
+
+Settings = dict[str, object]
+
+_COUNTS = ("steps", "batch_size")
+EXPERIMENT_SETTINGS = (*_COUNTS, "delay")
+PROBLEM_PREFIX = "problem."
+MOST_VARIANTS = 1000
+MANIFEST, _FORMAT, _VERSION = "study.json", "bandit-gym study", 1
+
+
+class Part(NamedTuple):
+    """One experiment of a study. A single experiment is a study of one part, with no settings."""
+
+    settings: Settings
+    results: Results
+
+
+def varied(
+    sweeps: Sequence[str], players: list[object], problem_parameters: Collection[str]
+) -> tuple[list[object], list[Settings]]:
+    """The policies, with one for each value of a varied parameter, and the settings of each experiment."""
+    choices: dict[str, list[object]] = {}
+    of_policies = dict.fromkeys(name for each in players for name in _parameters(each))
+    of_problem = [prefix + name for prefix in ("", PROBLEM_PREFIX) for name in problem_parameters]
+    for sweep in sweeps:
+        name, text = name_of(sweep), sweep.partition("=")[2]
+        checks.check_choice("parameter to vary", name, [*of_policies, *EXPERIMENT_SETTINGS, *of_problem])
+        values = parsing.values(f"--vary {name}", text)
+        if name in choices or len(values) < 2 or len(set(map(repr, values))) < len(values):
+            raise ValueError(f"--vary {name} needs two different values or more, and each only once, got {text!r}")
+        choices[name] = [parsing.count(f"--vary {name}", str(each)) for each in values] if name in _COUNTS else values
+    if (variants := math.prod(map(len, choices.values()))) > MOST_VARIANTS:
+        raise ValueError(f"--vary asks for {variants:,} combinations, but the most is {MOST_VARIANTS:,}")
+    for name in [name for name in choices if name in of_policies]:
+        values = choices.pop(name)
+        players = [variant for each in players for variant in _variants(each, name, values)]
+    return players, [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+
+
+def name_of(sweep: str) -> str:
+    return sweep.partition("=")[0].strip().replace("-", "_")
+
+
+def setting_text(value: object) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def folders(out: Path, study: Sequence[Settings]) -> list[Path]:
+    """Where each experiment is kept. For several, it marks the folder as a study's."""
+    if not study[0]:
+        return [out]
+    names = [_folder_name(settings) for settings in study]
+    if len({name.lower() for name in names}) < len(names):
+        raise ValueError("two values of --vary would share a folder: make them differ in a letter or a digit")
+    if (out / MANIFEST).exists():
+        if list(_read_manifest(out)[0]) != list(study[0]):
+            raise FileExistsError(f"{out} holds a study of other settings; choose another folder")
+    elif out.exists() and any(out.iterdir()):
+        raise FileExistsError(f"{out} holds other files; choose a new or empty folder for the results")
+    else:
+        out.mkdir(parents=True, exist_ok=True)
+        keep(out, study)
+    return [out / name for name in names]
+
+
+def keep(out: Path, study: Sequence[Settings]) -> None:
+    """Record which experiments `load` shows."""
+    with replacing(out / MANIFEST) as file:
+        file.write(
+            json.dumps({"format": _FORMAT, "version": _VERSION, "settings": study}, indent=1, default=str).encode()
+        )
+
+
+def load(path: Path) -> list[Part]:
+    if not (path / MANIFEST).is_file():
+        return [Part({}, Results.load(path))]
+    return [Part(settings, Results.load(path / _folder_name(settings))) for settings in _read_manifest(path)]
+
+
+def _read_manifest(folder: Path) -> list[Settings]:
+    try:
+        content = json.loads((folder / MANIFEST).read_bytes())
+        check_format(content, _FORMAT, _VERSION)
+        first, *others = (dict(settings) for settings in content["settings"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"cannot read {folder / MANIFEST}: {error}") from error
+    return [first, *others]
+
+
+def _folder_name(settings: Mapping[str, object]) -> str:
+    name = ",".join(f"{name}={setting_text(value)}" for name, value in settings.items())
+    return re.sub(r"[^\w.,=+\[\]-]", "_", name.replace(", ", ","))[:200]
+
+
+def _parameters(player: object) -> Mapping[str, object]:
+    return getattr(player, "parameters", {}) if dataclasses.is_dataclass(player) else {}
+
+
+def _variants(player: object, name: str, values: list[object]) -> list[object]:
+    if name not in _parameters(player):
+        return [player]
+    return [specs.make(type(player), {**_parameters(player), name: value}) for value in values]

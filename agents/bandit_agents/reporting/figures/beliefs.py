@@ -1,0 +1,60 @@
+"""The figure of what an agent believes as it learns."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bandit_agents.reporting import figure_layout as layout
+from bandit_agents.reporting import figure_style as style
+from bandit_agents.reporting.figures.common import first_means
+from bandit_agents.results.results import Results
+
+_MOST_ARMS, _MARKS_ON_A_LINE = 10, 5
+
+
+def plot_beliefs(
+    results: Results, ax: Axes | None = None, *, label: str | None = None, run: int = 0, log: bool = True
+) -> Axes:
+    """One run's estimate of each arm over time, in a band of two standard errors, beside the arm's true mean.
+
+    A band that stays wide shows an arm that the agent has left alone. Of over ten arms, the most pulled are shown.
+
+    Args:
+        results: What `simulate` returned.
+        ax: Where to draw. By default, on a new figure.
+        label: The policy. By default, the last one.
+        run: The run's number, from 0.
+        log: Put the steps on a log axis, since most is learned early.
+    """
+    # Imported late, so that the other figures do not load Numba.
+    from bandit_agents.simulation.beliefs import beliefs
+
+    label = list(results)[-1] if label is None else label
+    result, problem = results[label], results.experiment.problem
+    history = results.history(label, run)
+    arms = np.sort(np.argsort(-result.pulls[run], kind="stable")[:_MOST_ARMS])
+    steps, estimates, errors = beliefs(result, run, history["arm"].to_numpy(), history["reward"].to_numpy(), arms)
+    ax, lines = style.axes_or_new(ax), []
+    for number, (arm, estimate, error) in enumerate(zip(arms, estimates.T, errors.T, strict=True)):
+        look = style.line_style(number)
+        look["linestyle"] = "-"
+        marks = (number / len(arms) / _MARKS_ON_A_LINE, 1 / _MARKS_ON_A_LINE) if len(steps) > 1 else None
+        name = problem.names[arm]
+        lines += ax.plot(steps, estimate, label=f"Arm {name}" if name.isdigit() else name, markevery=marks, **look)
+        ax.fill_between(steps, estimate - 2 * error, estimate + 2 * error, color=look["color"], alpha=0.13, linewidth=0)
+    shown = [estimates[-1] - 2 * errors[-1], estimates[-1] + 2 * errors[-1], estimates.ravel()]
+    if result.regret_known and not (problem.changes or problem.varies or problem.phase_starts):
+        shown.append(first_means(results.experiment, range(run, run + 1))[0, arms])
+        for number, mean in enumerate(shown[-1]):
+            ax.axhline(mean, color=style.colour(number), linestyle=":", linewidth=1.1)
+        lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1.1, label="True mean"))
+    # The first bands are far wider than anything of interest.
+    low, high = np.nanmin(np.concatenate(shown)), np.nanmax(np.concatenate(shown))
+    if high > low:
+        ax.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+    if log:
+        ax.set_xscale("log")
+    style.number_ticks(ax.xaxis, whole=True)
+    style.number_ticks(ax.yaxis)
+    style.keep_literal([ax.set_title(f"{style.short(label, 40)}, run {run}", size="small", loc="right")])
+    return layout.finish(ax, "Step", "Estimated mean reward", lines)

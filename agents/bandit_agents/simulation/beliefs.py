@@ -1,0 +1,50 @@
+"""What the agent of one run believed as it went."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bandit_agents.agent import feedback
+from bandit_agents.agent.agent import Agent
+from bandit_agents.policies import Policy
+from bandit_agents.results.policy_results import PolicyResults
+from bandit_gym.problems import Floats
+from bandit_gym.random import streams
+
+Integers = NDArray[np.int64]
+
+
+def beliefs(
+    result: PolicyResults, run: int, pulled: Integers, rewards: Floats, arms: Integers
+) -> tuple[Integers, Floats, Floats]:
+    """Some steps of the run, and at each the estimates of these arms and their standard errors.
+
+    The run's rewards are shown to a new agent, each at the step at which it arrived.
+    """
+    experiment, problem = result.experiment, result.experiment.problem
+    if not isinstance(result.policy, Policy) or problem.n_features:
+        raise ValueError("beliefs can be drawn only for a Policy, on a problem with no context")
+    key, scale = experiment.keys(streams.EPISODES, range(run, run + 1)), feedback.delay_scale(experiment.delay)
+    arrivals = feedback.arrival(np.arange(len(pulled)), experiment.steps, experiment.batch_size, scale, key)
+    order = np.argsort(arrivals, kind="stable")
+    pulled, rewards = pulled[order], rewards[order]
+    steps = np.unique(np.minimum(experiment.checkpoints, len(pulled)))
+    seen = np.searchsorted(arrivals[order], steps, side="right")
+
+    agent = Agent(result.policy, problem.n_arms, problem.reward_range, horizon=experiment.steps, seed=0)
+    estimates = np.empty((len(steps), len(arms)))
+    for row, (start, end) in enumerate(zip([0, *seen], seen, strict=False)):
+        if end > start:
+            agent.update(pulled[start:end], rewards[start:end])
+        estimates[row] = agent.estimates[arms]
+    errors = [_standard_errors(rewards, np.flatnonzero(pulled == arm), seen) for arm in arms]
+    return steps, estimates, np.transpose(errors)
+
+
+def _standard_errors(rewards: Floats, places: Integers, seen: Integers) -> Floats:
+    """Of the mean of the rewards at these places, once so many rewards were seen; NaN before the first."""
+    own, counts = rewards[places] - rewards.mean(), np.searchsorted(places, seen)
+    sums, squares = (np.append(0, np.cumsum(values))[counts] for values in (own, own * own))
+    pulls = np.where(counts, counts, np.nan)
+    # A few equal rewards prove little, so each arm starts with one deviation of half the rewards' range.
+    spread = np.maximum(squares - sums * sums / pulls, 0) + np.ptp(rewards) ** 2 / 4
+    return np.asarray(np.sqrt(spread) / pulls)
