@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
+from bandit_gym.problems import KArmedBandit
 from bandit_gym.tables.data import Arms, Counts, Floats, Log
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from bandit_gym.problems import KArmedBandit
 
 __all__ = ["Arms", "Counts", "Log", "Source", "read_arms", "read_data", "read_rewards"]
 
@@ -66,18 +65,16 @@ def read_data(
         return reading.data(source, {role: str(name) for role, name in options.items() if name is not None}, features)
 
 
-def read_arms(path: Source) -> "KArmedBandit":
+def read_arms(path: Source) -> KArmedBandit:
     """The problem in a table of each arm's probability, and optionally its name and value.
 
     Args:
         path: The path of a UTF-8 CSV file, or a DataFrame.
     """
-    from bandit_gym.problems import KArmedBandit
     from bandit_gym.tables import reading
 
     with _naming(path):
-        arms = reading.arms(path)
-        return KArmedBandit(arms.probabilities.tolist(), arms.values.tolist(), arms.names)
+        return reading.arms(path).problem()
 
 
 def read_rewards(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_gym.problems import CountsBandit, EmpiricalBandit, KArmedBandit
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
@@ -26,6 +28,11 @@ class Counts:
     conversions: Floats
     prices: Floats | None = None
     description: str = ""
+
+    def problem(self) -> CountsBandit:
+        """A problem whose episodes each draw true rates from those that the counts allow."""
+        prices = np.ones(len(self.names)) if self.prices is None else self.prices
+        return CountsBandit(self.visitors.tolist(), self.conversions.tolist(), prices.tolist(), self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +63,20 @@ class Log:
     feature_names: tuple[str, ...] = ()
     description: str = ""
 
+    def problem(self) -> EmpiricalBandit:
+        """A problem whose arms each pay one of their logged rewards, picked at random."""
+        by_arm = np.split(np.argsort(self.arms, kind="stable"), np.bincount(self.arms).cumsum()[:-1])
+        return EmpiricalBandit([self.rewards[self._reweighted(rows)] for rows in by_arm], self.names)
+
+    def _reweighted(self, rows: Integers) -> Integers:
+        """As many rows, each in proportion to 1 / probability, so that they stand for all visitors alike."""
+        if self.probabilities is None:
+            return rows
+        # In the order of their rewards, so that evenly spaced picks keep each reward's share.
+        rows = rows[np.argsort(self.rewards[rows], kind="stable")]
+        ends = np.cumsum(self.probabilities[rows].min() / self.probabilities[rows])
+        return rows[np.searchsorted(ends, (np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))]
+
 
 @dataclass(frozen=True, eq=False)
 class Arms:
@@ -72,3 +93,7 @@ class Arms:
     probabilities: Floats
     values: Floats
     description: str = ""
+
+    def problem(self) -> KArmedBandit:
+        """The problem with these arms."""
+        return KArmedBandit(self.probabilities.tolist(), self.values.tolist(), self.names)

@@ -178,6 +178,12 @@ def test_arms_are_told_from_logs(read):
     assert isinstance(read("variant,probability,clicked\na,0.5,1\na,0.5,0\n"), Log)
 
 
+def test_a_log_as_a_problem_undoes_its_probabilities(read):
+    # Arm a went to 80% of the visitors who pay and to 20% of as many who do not, so its true mean is a half.
+    log = read("arm,reward,probability\n" + "a,1,0.8\n" * 80 + "b,3,0.8\n" + "a,0,0.2\n" * 20)
+    assert log.problem().expected_rewards.tolist() == [0.5, 3]
+
+
 def test_a_table_of_rewards(read):
     names, rewards, contexts = read("Ads\nid;Ad 1;Ad 2;age\n1;0,5;1;30\n2;0;2;40\n", read_rewards, features=["age"])
     assert (names, rewards.tolist(), contexts.tolist()) == (("Ad 1", "Ad 2"), [[0.5, 1], [0, 2]], [[30], [40]])

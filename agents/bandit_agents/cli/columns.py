@@ -3,6 +3,8 @@
 A command declares the ones that it takes, as in `arm: columns.Arm = None`, and calls `columns.read(path, context)`.
 """
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -30,12 +32,35 @@ RewardTime = Annotated[str | None, _option("--reward-time", "In a log: when the 
 Features = Annotated[str | None, _option("--features", "In a log: what describes the visitor.", "A,B,...")]
 
 
+def read(path: Path, context: typer.Context) -> Counts | Log | Arms:
+    """The table in a file, read with the command's column options."""
+    features = [name.strip() for name in (context.params.get("features") or "").split(",") if name.strip()]
+    return read_data(path, features=features, **given(context))
+
+
 def given(context: typer.Context) -> dict[str, str]:
     """The column options on the command line, apart from --features, as arguments of `read_data`."""
     return {role: context.params[role] for role in _ROLES if context.params.get(role) is not None}
 
 
-def read(path: Path, context: typer.Context) -> Counts | Log | Arms:
-    """The table in a file, read with the command's column options."""
-    features = [name.strip() for name in (context.params.get("features") or "").split(",") if name.strip()]
-    return read_data(path, features=features, **given(context))
+def read_arms(path: Path | None, context: typer.Context) -> Counts | Log | Arms | None:
+    """The table of --arms, if there is one. It says how counts or a log will be played."""
+    if path is None:
+        for role in given(context):
+            raise ValueError(f"--{role.replace('_', '-')} names a column of the file in --arms, and there is none")
+        return None
+    data = read(path, context)
+    if isinstance(data, Counts):
+        tell(context, data.description, "Each run draws the true rates from those that the counts allow.")
+    elif isinstance(data, Log):
+        tell(context, data.description, "Each pull pays one of its arm's logged rewards, picked at random.")
+    return data
+
+
+def tell(context: typer.Context, *sentences: str) -> None:
+    """Says what was read: above a table for people, but apart from one for programs."""
+    from bandit_agents.cli import terminal
+
+    with redirect_stdout(sys.stdout if context.params["output_format"] == "text" else sys.stderr):
+        for sentence in sentences:
+            terminal.say(sentence)

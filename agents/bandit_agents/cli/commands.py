@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bandit_agents.cli import columns
+from bandit_agents.cli.replay import replay
+
 app = typer.Typer(
     help=(
         "Compare bandit policies. With no command it runs [bold]compare[/bold], which by default plays six "
@@ -33,7 +36,7 @@ Rewards = Annotated[
     Path | None,
     _option(_PROBLEM, "FILE", "A CSV file with a column for each arm, a row for each step.", "--rewards"),
 ]
-Arms = Annotated[Path | None, _option(_PROBLEM, "FILE", "A CSV file of name, probability and value.", "--arms")]
+Arms = Annotated[Path | None, _option(_PROBLEM, "FILE", "A CSV file of arms, of counts, or a log.", "--arms")]
 Probabilities = Annotated[str | None, _option(_PROBLEM, "P,P,...", "Each arm's chance to pay.", "--probabilities")]
 Values = Annotated[str | None, _option(_PROBLEM, "V,V,...", "What each arm pays. Default: 1.", "--values")]
 Steps = Annotated[
@@ -98,6 +101,15 @@ def compare(
     rewards: Rewards = None,
     probabilities: Probabilities = None,
     values: Values = None,
+    arm: columns.Arm = None,
+    reward: columns.Reward = None,
+    visitors: columns.Visitors = None,
+    conversions: columns.Conversions = None,
+    rate: columns.Rate = None,
+    price: columns.Price = None,
+    probability: columns.Probability = None,
+    time: columns.Time = None,
+    reward_time: columns.RewardTime = None,
     out: Annotated[
         Path | None,
         _option(_OUTPUT, "FOLDER", "Keep results, tables and figures here, and resume from it.", "--out"),
@@ -113,8 +125,9 @@ def compare(
     if context.info_name == "sweep" and not vary:
         raise ValueError("sweep needs --vary, as in: sweep -a epsilon-greedy --vary epsilon=0.01,0.03,0.1")
     report = output.Report(output_format, table, plot, figure, log)
+    data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem, arms, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, runs
+        problem, data, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, runs
     )
     players, experiments = jobs.plan(job, agents or [], vary or [])
     report.check_study(len(experiments) > 1)
@@ -126,6 +139,7 @@ def compare(
 
 @app.command()
 def train(
+    context: typer.Context,
     agent: Annotated[str | None, _option(_EXPERIMENT, "POLICY", _AGENT_HELP, "--agent", "-a")] = None,
     steps: Steps = None,
     seed: Seed = 0,
@@ -138,6 +152,15 @@ def train(
     rewards: Rewards = None,
     probabilities: Probabilities = None,
     values: Values = None,
+    arm: columns.Arm = None,
+    reward: columns.Reward = None,
+    visitors: columns.Visitors = None,
+    conversions: columns.Conversions = None,
+    rate: columns.Rate = None,
+    price: columns.Price = None,
+    probability: columns.Probability = None,
+    time: columns.Time = None,
+    reward_time: columns.RewardTime = None,
     output_format: Format = "text",
     plot: Annotated[
         Path | None,
@@ -148,13 +171,17 @@ def train(
     from bandit_agents.cli import jobs, output, studies, training
 
     report = output.Report(output_format, plot=plot, figure="beliefs" if plot else None)
+    data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem, arms, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, "1"
+        problem, data, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, "1"
     )
     (*_, player), ((_, experiment),) = jobs.plan(job, [agent] if agent else [], [])
     report.show_rows(*training.train_one(experiment, player))
     if plot:
         report.draw([studies.Part({}, jobs.play(experiment, [player]))])
+
+
+app.command()(replay)
 
 
 @app.command()

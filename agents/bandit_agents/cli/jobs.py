@@ -14,8 +14,8 @@ from bandit_agents.cli.studies import Part, Settings
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.results import Results
 from bandit_agents.simulation.simulate import simulate
-from bandit_gym import Problem, TableBandit, read_arms
-from bandit_gym.tables import read_rewards
+from bandit_gym import Problem, TableBandit
+from bandit_gym.tables import Arms, Counts, Log, read_rewards
 
 _SECONDS_TO_CONNECT = 10
 
@@ -25,7 +25,7 @@ class Job:
     """The options that say what is played, as they were typed."""
 
     problem: str | None
-    arms: Path | None
+    arms: Counts | Log | Arms | None
     rewards: Path | None
     probabilities: str | None
     values: str | None
@@ -43,7 +43,7 @@ class Job:
         if self.arms:
             if self.problem or self.rewards or self.probabilities or self.values:
                 raise ValueError("--arms describes the whole problem: drop the other options that describe one")
-            read = read_arms(self.arms)
+            read = self.arms.problem()
             return type(read), read.parameters
         text = self.problem or ("table" if self.rewards else None)
         kind, arguments = specs.problem_recipe(text, probabilities=self.probabilities, values=self.values)

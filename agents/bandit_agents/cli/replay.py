@@ -1,6 +1,5 @@
 """`bandit-gym replay`: what learning policies would have earned on a log."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,6 @@ from bandit_agents.cli import columns
 
 if TYPE_CHECKING:
     from bandit_agents.analysis.replay import Replay
-    from bandit_agents.policies.base import Policy
     from bandit_gym.tables import Log
 
 _AGENT_HELP = "A policy such as epsilon-greedy:epsilon=0.05, or your own as mine.py:MyPolicy. Repeat it for several."
@@ -40,20 +38,19 @@ def replay(
     players = [specs.player(text) for text in agents or []]
     log = logged.as_log(columns.read(path, context))
     replayed = replay_log(log, players or _default_policies(log), runs, seed)
+    columns.tell(context, *replayed.notes)
     if output_format == "text":
         _show(replayed)
-        return
-    for note in replayed.notes:
-        print(note, file=sys.stderr)
-    report.show_rows({"policy": label, **vars(outcome)} for label, outcome in replayed.policies.items())
+    else:
+        report.show_rows({"policy": label, **vars(outcome)} for label, outcome in replayed.policies.items())
 
 
-def _default_policies(log: "Log") -> "list[Policy]":
+def _default_policies(log: "Log") -> list[object]:
     """An even split as the yardstick, a textbook learner, one that suits the rewards, and one for any features."""
     from bandit_agents import policies
+    from bandit_agents.cli import defaults
 
-    suited = policies.PayoutIMED() if log.rewards.min() >= 0 else policies.GaussianThompson()
-    chosen: list[Policy] = [policies.UniformRandom(), policies.EpsilonGreedy(0.1), suited]
+    chosen = [policies.UniformRandom(), policies.EpsilonGreedy(0.1), *defaults.suited(log.problem())]
     return chosen if log.contexts is None else [*chosen, policies.LinUCB()]
 
 
@@ -61,8 +58,6 @@ def _show(replayed: "Replay") -> None:
     from bandit_agents.cli import terminal
     from bandit_agents.reporting.tables import amount
 
-    for note in replayed.notes:
-        terminal.say(note)
     rows = [
         {
             "Policy": label,
@@ -73,4 +68,4 @@ def _show(replayed: "Replay") -> None:
         for label, outcome in replayed.policies.items()
     ]
     terminal.show_table(rows, [{"Policy": "The log itself", "Mean reward": amount(replayed.logged_reward)}])
-    terminal.say("Each policy starts from nothing, and its mean is for each visitor, over as many as the rows it used.")
+    terminal.say("Each policy starts from nothing. Its mean is for each visitor, over a run as long as the rows used.")
