@@ -63,6 +63,11 @@ class Log:
     feature_names: tuple[str, ...] = ()
     description: str = ""
 
+    def __post_init__(self) -> None:
+        by_row = self.rewards, self.probabilities, self.times, self.reward_times, self.contexts
+        if any(values is not None and len(values) != len(self.arms) for values in by_row):
+            raise ValueError(f"each array of a log must have an entry for each of its {len(self.arms):,} rows")
+
     def problem(self) -> EmpiricalBandit:
         """A problem whose arms each pay one of their logged rewards, picked at random."""
         by_arm = np.split(np.argsort(self.arms, kind="stable"), np.bincount(self.arms).cumsum()[:-1])

@@ -1,5 +1,6 @@
 """Tells which kind of table a sheet is, and reads it as that."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from bandit_gym import checks
 from bandit_gym.tables import Source, headings, logs, totals
 from bandit_gym.tables.data import Arms, Counts, Floats, Log
 from bandit_gym.tables.features import contexts
-from bandit_gym.tables.numbers import Numbers, decimal_marks, is_number
+from bandit_gym.tables.numbers import TRUTHS, Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet, open_sheet
 
 _ONLY_IN_LOGS = ("probability", "time", "reward_time")
@@ -34,8 +35,7 @@ def arms(source: Source) -> Arms:
 
 
 def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, ...], Floats, Floats | None]:
-    # The arms can have any names, so the header is the first of the widest rows.
-    sheet = open_sheet(source, {}, lambda cells: sum(map(bool, cells)))
+    sheet = open_sheet(source, {}, _words_in)
     header = sheet.header
     described = [header.place_of(name) for name in _names(features)]
     skipped = {*described, *header.candidates("time")}
@@ -52,6 +52,12 @@ def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, 
     marks = decimal_marks(numbers, sheet.marks)
     table = np.column_stack([column.amounts(marks, truths=True) for column in numbers])
     return names, table, contexts([columns[place] for place in described], marks)[0]
+
+
+def _words_in(cells: list[str]) -> int:
+    """Arms can have any names, so their header is the row with the most words. Under a wrong separator it has few."""
+    filled = (cell for cell in cells if cell and not re.search(r"[;\t|]", cell))
+    return sum(not is_number(cell) and cell.casefold() not in TRUTHS for cell in filled)
 
 
 def _names(features: Sequence[str] | None) -> list[str]:

@@ -4,10 +4,12 @@ import csv
 import io
 import os
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,7 +35,7 @@ _SAMPLE_ROWS = 1000
 Likeness = Callable[[list[str]], int]
 
 
-class Sheet:
+class Sheet(ABC):
     """A table. `sample` has the first rows of a column, and `load` has all of them."""
 
     header: Header
@@ -56,13 +58,14 @@ class Sheet:
             if empty.any():
                 empty &= column.cells.isna().to_numpy() if column.is_numeric else column.holds("", column.title)
         if empty.all():
-            raise ValueError("there are no arms below the header")
+            raise ValueError("there are no arms: no row has data below the header")
         if empty.any():
             return {place: Column(column.title, column.cells[~empty]) for place, column in columns.items()}
         return columns
 
+    @abstractmethod
     def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
-        raise NotImplementedError
+        """At least these columns, under their places."""
 
 
 def open_sheet(source: Source, named: Mapping[str, str], likeness: Likeness) -> Sheet:
@@ -123,13 +126,21 @@ def _content(path: Path) -> bytes:
     return content
 
 
+class _PossibleHeader(NamedTuple):
+    fit: float
+    row: int
+    end: int  # the byte at which the next row starts
+    separator: str
+    titles: list[str]
+
+
 class _File(Sheet):
     def __init__(self, content: bytes, named: Mapping[str, str], likeness: Likeness) -> None:
         self._content = content
-        found = [(header, separator) for separator in _SEPARATORS for header in self._headers(separator, likeness)]
+        found = [header for separator in _SEPARATORS for header in self._headers(separator, likeness)]
         if not found:
             raise ValueError("there is no header row: the file is empty")
-        (_, self._header_row, self._start, titles), self._separator = max(found, key=lambda each: each[0][0])
+        _, self._header_row, self._start, self._separator, titles = min(found, key=lambda each: (-each.fit, each.row))
         self.header = Header(titles, named, f"row {self._header_row}: ")
         self.marks = "." if self._separator == "," else ".,"
         first_rows = (cells for _, cells in islice(self._rows(), _SAMPLE_ROWS))
@@ -137,8 +148,7 @@ class _File(Sheet):
         padded = [(cells + [""] * len(titles))[: len(titles)] for cells in self._first_rows]
         self._sample = pd.DataFrame(padded, columns=range(len(titles)), dtype=object)
 
-    def _headers(self, separator: str, likeness: Likeness) -> Iterator[tuple[tuple[int, bool], int, int, list[str]]]:
-        """The rows that may be the header: how well each fits, its number, where the next one starts, and its cells."""
+    def _headers(self, separator: str, likeness: Likeness) -> Iterator[_PossibleHeader]:
         lines = self._content[:_MOST_TITLE_BYTES].splitlines(keepends=True)[:_SAMPLE_ROWS]
         reader = csv.reader(
             (line.decode(errors="ignore") for line in lines), delimiter=separator, skipinitialspace=True
@@ -149,12 +159,10 @@ class _File(Sheet):
             for row, cells in islice(filled, _MOST_TITLE_ROWS):
                 _check_size(0, len(cells))
                 titles = [cell.strip() for cell in cells]
-                yield (
-                    (likeness(titles), sum(map(bool, titles)) > 1),
-                    row,
-                    sum(map(len, lines[: reader.line_num])),
-                    titles,
-                )
+                end = sum(map(len, lines[: reader.line_num]))
+                # Between rows that are as alike, one with several cells fits better.
+                fit = likeness(titles) + (0.5 if sum(map(bool, titles)) > 1 else 0)
+                yield _PossibleHeader(fit, row, end, separator, titles)
 
     def _body(self) -> io.BytesIO:
         stream = io.BytesIO(self._content)

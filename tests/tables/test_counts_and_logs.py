@@ -189,6 +189,18 @@ def test_a_table_of_rewards(read):
     assert (names, rewards.tolist(), contexts.tolist()) == (("Ad 1", "Ad 2"), [[0.5, 1], [0, 2]], [[30], [40]])
 
 
+@pytest.mark.parametrize("text", [",0,1\n0,0.5,1\n1,0,2\n", ",a,b\n0,0.5,yes\n1,no,2\n", "0;1\n0,5;1,0\n0,0;2,0\n"])
+def test_the_header_of_rewards_is_never_a_row_of_them(read, text):
+    assert read(text, read_rewards)[1].tolist() == [[0.5, 1], [0, 2]]
+
+
+def test_a_table_beyond_a_limit_is_refused(read):
+    with pytest.raises(ValueError, match="20,000,001 rows; the limit is 20,000,000"):
+        read("arm,reward\n" + "\n" * 20_000_001)
+    with pytest.raises(ValueError, match="1,001 categories; the limit is 1,000"):
+        read("arm,reward,town\n" + "".join(f"a,1,t{town}\n" for town in range(1001)), features=["town"])
+
+
 COUNTS, TIMED = "variant,visitors,conversions", "arm,reward,time,reward_time"
 
 
