@@ -152,7 +152,7 @@ def test_known_values_reach_the_policy(run):
 
 def test_more_runs_are_played_where_they_are_cheap_and_needed(run):
     close = "--probabilities 0.3,0.6 -a explore-then-commit:pulls_per_arm=28 -a imed --steps 20000"
-    assert "5,000 runs" in (printed := run(close))
+    assert "2,000 runs" in (printed := run(close))
     assert "IMED earns the most" in printed
     assert "should settle it" in run(f"{close} --runs 100")
     assert "100 runs" in run("--probabilities 0.3,0.6 -a uniform-random -a imed --steps 2000")

@@ -13,8 +13,8 @@ _REFERENCE_STEPS, _VISITORS, _RUNS = 1_000_000, 100_000, 100
 # A neural network learns a thousand times slower than a table.
 _DEEP_STEPS, _DEEP_RUNS = 100_000, 3
 _MORE_RUNS = (10_000, 5000, 2000, 1000, 500)
-# Work is counted in arms scored, and the rest of a pull costs as much as 20 of those. This much takes a second or two.
-_CHEAP_WORK, _WORK_IN_A_PULL = 5 * 10**9, 20
+# Work is counted in arms scored, and the rest of a pull costs as much as 20 of those. This much takes a few seconds.
+_CHEAP_WORK, _WORK_IN_A_PULL = 25 * 10**8, 20
 
 
 def players(problem: Problem, stops: bool = False) -> list[object]:

@@ -111,9 +111,8 @@ def notes(results: Results, summary: Sequence[SummaryRow]) -> list[str]:
 
 def _scale(summary: Sequence[SummaryRow]) -> float:
     """The size of number that keeps three digits: the least regret, but not a speck beside the greatest."""
-    name = "total_reward" if math.isnan(summary[0]["regret"]) else "regret"
-    sizes = [abs(row["regret"] if name == "regret" else row["total_reward"]) for row in summary]
-    return max(min((size for size in sizes if size > 0), default=0.0), max(sizes) / 1000)
+    sizes = [abs(row["total_reward"] if math.isnan(row["regret"]) else row["regret"]) for row in summary]
+    return max(min((size for size in sizes if size > 0), default=0.0), max(sizes) / 100)
 
 
 def _lopsided(row: SummaryRow, experiment: Experiment) -> bool:
