@@ -6,11 +6,12 @@ A command declares the ones that it takes, as in `arm: columns.Arm = None`, and 
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bandit_gym.tables import Arms, Counts, Log, read_data
+if TYPE_CHECKING:
+    from bandit_gym.tables import Arms, Counts, Log
 
 _ROLES = ("arm", "reward", "visitors", "conversions", "rate", "price", "probability", "time", "reward_time")
 
@@ -32,8 +33,11 @@ RewardTime = Annotated[str | None, _option("--reward-time", "In a log: when the 
 Features = Annotated[str | None, _option("--features", "In a log: what describes the visitor.", "A,B,...")]
 
 
-def read(path: Path, context: typer.Context) -> Counts | Log | Arms:
+def read(path: Path, context: typer.Context) -> "Counts | Log | Arms":
     """The table in a file, read with the command's column options."""
+    # Imported late, so that --help is quick.
+    from bandit_gym.tables import read_data
+
     features = [name.strip() for name in (context.params.get("features") or "").split(",") if name.strip()]
     return read_data(path, features=features, **given(context))
 
@@ -43,7 +47,7 @@ def given(context: typer.Context) -> dict[str, str]:
     return {role: context.params[role] for role in _ROLES if context.params.get(role) is not None}
 
 
-def read_arms(path: Path | None, context: typer.Context) -> Counts | Log | Arms | None:
+def read_arms(path: Path | None, context: typer.Context) -> "Counts | Log | Arms | None":
     """The table of --arms, if there is one. It says how counts or a log will be played."""
     if path is None:
         for role in given(context):
