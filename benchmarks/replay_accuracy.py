@@ -37,7 +37,8 @@ def simulated(rng: np.random.Generator, rates: Floats, split: Split) -> Log:
         rewards = (rng.random(VISITORS) < rates[arms]) * 1.0
         paid, shown = paid + np.bincount(arms, rewards), shown + np.bincount(arms)
         days.append((arms, rewards, shares[arms]))
-    return Log(("a", "b", "c"), *(np.concatenate(column) for column in zip(*days, strict=True)))
+    logged_arms, logged_rewards, probabilities = (np.concatenate(column) for column in zip(*days, strict=True))
+    return Log(("a", "b", "c"), logged_arms, logged_rewards, probabilities)
 
 
 def main() -> None:

@@ -80,7 +80,8 @@ class Log:
         # In the order of their rewards, so that evenly spaced picks keep each reward's share.
         rows = rows[np.argsort(self.rewards[rows], kind="stable")]
         ends = np.cumsum(self.probabilities[rows].min() / self.probabilities[rows])
-        return rows[np.searchsorted(ends, (np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))]
+        picks: Integers = np.searchsorted(ends, (np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))
+        return rows[picks]
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,7 +56,8 @@ def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, 
 
 def _words_in(cells: list[str]) -> int:
     """Arms can have any names, so their header is the row with the most words. Under a wrong separator it has few."""
-    filled = (cell for cell in cells if cell and not re.search(r"[;\t|]", cell))
+    separators = r"[;\t|]" if len(cells) > 1 else r"[,;\t|]"
+    filled = (cell for cell in cells if cell and not re.search(separators, cell))
     return sum(not is_number(cell) and cell.casefold() not in TRUTHS for cell in filled)
 
 

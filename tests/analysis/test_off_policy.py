@@ -30,6 +30,8 @@ def test_a_target_is_matched_by_name():
     # Only the fifth row pays on "a": 1 / 0.2, over eight rows.
     for target in {"a": 1}, pd.Series({"b": 0, "a": 1, "new": 0}), [1, 0, 0]:
         assert off_policy_value(log, target).ips == pytest.approx(5 / 8)
+    # Arm 1 as above, and arm 2 pays in the third row: 1 / 0.25.
+    assert off_policy_value(LOG, {1: 0.5, 2: 0.5}).ips == pytest.approx((5 + 4) / 2 / 8)
     agent = Agent(EpsilonGreedy(0.3), 3, names=["c", "a", "b"])
     agent.update([0, 1, 2], [0.0, 1.0, 0.0])
     assert off_policy_value(log, agent).ips == pytest.approx((0.1 / 0.5 + 0.1 / 0.25 + 0.8 / 0.2 + 0.1 / 0.8) / 8)

@@ -177,12 +177,13 @@ def _model(model: ByArm, log: Log, chances: Floats) -> Floats:
 
 
 def _ever_chosen(chances: Floats, names: Sequence[str]) -> list[str]:
-    return [names[arm] for arm in np.flatnonzero(np.atleast_2d(chances).any(0))]
+    return [names[arm] for arm in np.flatnonzero(np.atleast_2d(chances).any(0)).tolist()]
 
 
 def _labelled(what: str, given: object, log: Log) -> tuple[Floats, list[str]]:
     """A table of shape (arms,) or (rows, arms), and the name of each arm."""
-    given = pd.Series(given) if isinstance(given, Mapping) else given
+    if isinstance(given, Mapping):
+        given = pd.Series(list(given.values()), [text(name) for name in given], dtype=object)
     try:
         table = np.asarray(given, np.float64)
     except (TypeError, ValueError):
@@ -195,7 +196,7 @@ def _labelled(what: str, given: object, log: Log) -> tuple[Floats, list[str]]:
     if not (np.abs(table) <= checks.MAX_MAGNITUDE).all():
         raise ValueError(f"{what} must be finite numbers, got {checks.shown(table)}")
     count = table.shape[-1]
-    if isinstance(given, pd.Series | pd.DataFrame) and not isinstance(given.keys(), pd.RangeIndex):
+    if isinstance(given, pd.Series | pd.DataFrame) and given.keys().tolist() != list(range(count)):
         names = [" ".join(text(label).split()) for label in given.keys()]  # noqa: SIM118
         if len(set(names)) < count:
             raise ValueError(f"{what} names an arm twice: {checks.shown(names)}")

@@ -26,8 +26,8 @@ from bandit_gym.tables.data import Floats, Integers
 _MOST_RUNS = 10_000
 # Rows are resampled within periods: enough of them to keep a trend, each with enough rows to vary.
 _PERIODS, _SHORTEST_PERIOD = 20, 100
-# Between calls of a kernel, Python can show progress and stop.
-_SCORES_IN_A_CALL = 1_000_000
+# Between calls of a kernel, Python can show progress and stop. A turn's work is about the size of its state.
+_WORK_IN_A_CALL, _FEWEST_TURNS = 10**8, 100
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,8 @@ def replay(
         raise ValueError(f"the log cannot answer: {logged.ALL_ALIKE}")
     stage = _Stage(data, uniform_rows(data, seed), runs, seed)
     programs = {label: stage.program(policy) for label, policy in players.items()}
-    with progress_bar(2 * len(programs), progress) as show:
-        outcomes = {
-            label: stage.outcome(label, program, lambda done, before=2 * place: show(before + done))
-            for place, (label, program) in enumerate(programs.items())
-        }
+    with progress_bar(2 * runs * len(programs), progress) as show:
+        outcomes = {label: stage.outcome(label, program, show) for label, program in programs.items()}
     notes = [data.description, logged.ASSUMED if data.probabilities is None else ""]
     if data.reward_times is not None:
         notes.append("Policies see each reward at once, and one that has not come yet counts as 0.")
@@ -128,6 +125,7 @@ class _Stage:
         self._rewards = np.ascontiguousarray(log.rewards[rows], np.float64)
         self._n_arms, self._steps = rows.shape
         self._period = math.ceil(self._steps / max(min(_PERIODS, self._steps // _SHORTEST_PERIOD), 1))
+        self._runs_played = 0
         self._lowest, self._highest = float(log.rewards.min()), float(log.rewards.max())
 
     def program(self, policy: Policy) -> Program:
@@ -146,20 +144,20 @@ class _Stage:
         check_memory(8 * program.layout.size, f"a replay of {policy.label}")
         return program
 
-    def outcome(self, label: str, program: Program, show: Callable[[float], None]) -> PolicyReplay:
+    def outcome(self, label: str, program: Program, show: Callable[[int], None]) -> PolicyReplay:
         try:
             means, used = self._play(program, False, show)
-            resampled, _ = self._play(program, True, lambda done: show(1 + done))
+            resampled, _ = self._play(program, True, show)
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(label, error) from None
         mean, rows = float(means.mean()), round(float(used.mean()))
         # Resampling cannot show a reward that the rows lack, so each end allows for one more of the most extreme.
         down, up = (mean - self._lowest) / rows, (self._highest - mean) / rows
-        error, quantile = float(resampled.std(ddof=1)), student(self._runs)
-        low, high = mean - down - quantile * math.hypot(error, down), mean + up + quantile * math.hypot(error, up)
+        spread, quantile = float(resampled.std(ddof=1)), student(self._runs)
+        low, high = mean - down - quantile * math.hypot(spread, down), mean + up + quantile * math.hypot(spread, up)
         return PolicyReplay(mean, max(low, 0.0) if self._lowest >= 0 else low, high, rows)
 
-    def _play(self, program: Program, resampled: bool, show: Callable[[float], None]) -> tuple[Floats, Floats]:
+    def _play(self, program: Program, resampled: bool, show: Callable[[int], None]) -> tuple[Floats, Floats]:
         """Each run's mean reward, and the rows that it used."""
         layout, contextual = program.layout, program.definition.uses_context
         if contextual:
@@ -167,7 +165,8 @@ class _Stage:
             tables = np.ascontiguousarray(self._rows, np.int64), np.ascontiguousarray(self._log.contexts, np.float64)
         else:
             kernel = program.kernel(replay_kernel.play, *replay_kernel.PLAY_ARGUMENTS, nogil=True)
-        turns, stride = self._rows.size if contextual else self._steps, max(_SCORES_IN_A_CALL // layout.size, 1) * 100
+        turns = self._rows.size if contextual else self._steps
+        stride = max(_WORK_IN_A_CALL // layout.size, _FEWEST_TURNS)
         groups = math.ceil(self._runs / layout.lanes)
         totals, used = np.zeros((2, groups, layout.lanes))
         for group in range(groups):
@@ -177,6 +176,7 @@ class _Stage:
             context = (*tables, np.zeros(self._n_arms, np.int64)) if contextual else ()
             for first in range(0, turns, stride):
                 kernel(*arrays, first, min(first + stride, turns), self._period, resampled, *context)
-                show((group + first / turns) / groups)
+                show(self._runs_played + self._runs * (group * turns + first) // (groups * turns))
             used[group] = layout.headers(states)["pulls"][0]
+        self._runs_played += self._runs
         return (totals / used).ravel()[: self._runs], used.ravel()[: self._runs]

@@ -1,7 +1,7 @@
 """`bandit-gym replay`: what learning policies would have earned on a log."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -9,6 +9,7 @@ from bandit_agents.cli import columns
 
 if TYPE_CHECKING:
     from bandit_agents.analysis.replay import Replay
+    from bandit_agents.policies import Policy
     from bandit_gym.tables import Log
 
 _AGENT_HELP = "A policy such as epsilon-greedy:epsilon=0.05, or your own as mine.py:MyPolicy. Repeat it for several."
@@ -37,7 +38,7 @@ def replay(
     report = output.Report(output_format)
     players = [specs.player(text) for text in agents or []]
     log = logged.as_log(columns.read(path, context))
-    replayed = replay_log(log, players or _default_policies(log), runs, seed)
+    replayed = replay_log(log, cast("list[Policy]", players or _default_policies(log)), runs, seed)
     columns.tell(context, *replayed.notes)
     if output_format == "text":
         _show(replayed)
