@@ -22,7 +22,7 @@ from bandit_agents import (
     simulate,
 )
 from bandit_agents.policies import ucb1
-from bandit_agents.simulation.compiled import CompiledEntrant
+from bandit_agents.simulation.compiled import CompiledRunner
 from bandit_agents.storage import results_file
 from bandit_gym import GaussianBandit, KArmedBandit, SwitchingBandit
 from helpers import assert_mean, assert_same_results, one_run, plain_loop
@@ -115,8 +115,8 @@ def test_a_damaged_or_newer_file_is_refused(results, tmp_path, monkeypatch):
         (tmp_path / "damaged.npz").write_bytes(damaged)
         with pytest.raises(ValueError, match="damaged"):
             Results.load(tmp_path / "damaged.npz")
-    monkeypatch.setattr(results_file, "VERSION", 0)
-    with pytest.raises(ValueError, match="version 1 is newer"):
+    monkeypatch.setattr(results_file, "VERSION", 1)
+    with pytest.raises(ValueError, match="version 2 is newer"):
         Results.load(tmp_path / "saved.npz")
 
 
@@ -142,8 +142,8 @@ def test_a_killed_job_goes_on_to_the_same_numbers(tmp_path, monkeypatch):
     assert 3 <= kept < 20
     fresh = simulate("KArmedBandit-v0", [UCB1()], 500_000, 1280)
 
-    played, play = [], CompiledEntrant.play
-    monkeypatch.setattr(CompiledEntrant, "play", lambda *arguments: played.append(1) or play(*arguments))
+    played, play = [], CompiledRunner.play
+    monkeypatch.setattr(CompiledRunner, "play", lambda *arguments: played.append(1) or play(*arguments))
     for _ in range(2):
         assert_same_results(simulate("KArmedBandit-v0", [UCB1()], 500_000, 1280, output=tmp_path), fresh)
         assert len(played) == 20 - kept

@@ -10,7 +10,7 @@ import gymnasium as gym
 import pytest
 
 from bandit_agents import UCB1, EpsilonGreedy, Greedy, Softmax, simulate
-from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit, RandomBernoulliBandit
+from bandit_gym import GaussianBandit, KArmedBandit, RandomBernoulliBandit, TableBandit
 from helpers import assert_same_results, one_run, plain_loop
 
 
@@ -47,16 +47,14 @@ def test_memory_does_not_grow_with_the_horizon(problem, steps):
     assert peak < 5e6
 
 
-class Doubled(BanditEnv):
-    pass
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"env": gym.wrappers.ClipReward(gym.make("KArmedBandit-v0"), 0, 1)}, "wrapper ClipReward"),
-        ({"env": Doubled()}, "one of bandit_gym's"),
-        ({"env": "CartPole-v1"}, "one of bandit_gym's"),
+        ({"env": "Pendulum-v1"}, "Discrete action space"),
+        ({"env": gym.make("CartPole-v1").unwrapped}, "no time limit"),
+        ({"env": gym.make_vec("KArmedBandit-v0", 2)}, "single Gymnasium environment"),
+        ({"env": KArmedBandit}, r"write KArmedBandit\(\)"),
+        ({"env": TableBandit(), "steps": 1001}, "steps.*1,000,"),
         ({"env": "KArmedBandid-v0"}, "KArmedBandit"),
         ({"policies": []}, "at least one"),
         ({"policies": Greedy}, r"Greedy\(\)"),
@@ -67,6 +65,13 @@ class Doubled(BanditEnv):
         ({"runs": 2.5}, "runs.*2.5"),
         ({"seed": -1}, "seed.*-1"),
         ({"batch_size": 0}, "batch_size.*0"),
+        ({"runs": 10**8 + 1}, "runs.*100,000,000"),
+        ({"batch_size": 10**7 + 1}, "batch_size.*10,000,000"),
+        ({"delay": 10**6 + 1}, "delay"),
+        ({"delay": float("nan")}, "delay"),
+        ({"stop": "confident"}, "stopping rule"),
+        ({"env": GaussianBandit(), "known_values": True}, "known_values"),
+        ({"threads": 1025}, "threads.*1,024"),
         ({"threads": 0}, "threads.*0"),
         ({"env": RandomBernoulliBandit(10**5), "runs": 10**8}, "GB of memory is free"),
     ],

@@ -65,7 +65,7 @@ def train(
 
     total = 0.0
     unseen: dict[int, list[tuple[int, float, dict[str, object]]]] = defaultdict(list)
-    for made, due in zip(range(1, steps + 1), _arrivals(steps, batch_size, delay, seed, run), strict=False):
+    for made, due in zip(range(1, steps + 1), arrivals(steps, batch_size, delay, seed, run), strict=False):
         if ours and for_act:
             observation = np.array(observation, np.float64).ravel()
         seen, remembered = {for_act: observation} if for_act else {}, {for_update: observation} if for_update else {}
@@ -112,8 +112,11 @@ def _observation_name(agent: Player, method: Any) -> str:
     return next((name for name in _OBSERVATION_NAMES if name in inspect.signature(method).parameters), "")
 
 
-def _arrivals(steps: int, batch_size: int, delay: float, seed: int | None, run: int) -> Iterator[int]:
+def arrivals(steps: int, batch_size: int, delay: float, seed: int | None, run: int) -> Iterator[int]:
     key, scale = streams.run_keys(streams.root_key(seed), streams.EPISODES, run), feedback.delay_scale(delay)
     for first in count(0, _ARRIVALS_AT_ONCE):
         numbers = np.arange(first, min(first + _ARRIVALS_AT_ONCE, steps + 1))
-        yield from feedback.arrival(numbers, steps, batch_size, scale, key).tolist()
+        # Random bits overflow on purpose.
+        with np.errstate(over="ignore"):
+            due = feedback.arrival(numbers, steps, batch_size, scale, key)
+        yield from due.tolist()

@@ -8,12 +8,14 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from bandit_agents.cli import defaults, parsing, specs, studies
 from bandit_agents.cli.studies import Part, Settings
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.results import Results
 from bandit_agents.simulation.simulate import simulate
+from bandit_agents.simulation.stepwise import AnyPlayer
 from bandit_gym import Problem, TableBandit
 from bandit_gym.tables import Arms, Counts, Log, read_rewards
 
@@ -124,7 +126,7 @@ def play(
 ) -> Results:
     return simulate(
         experiment.problem,
-        players,
+        cast(Sequence[AnyPlayer], players),
         experiment.steps,
         experiment.runs,
         experiment.seed,

@@ -6,21 +6,23 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from bandit_agents.reporting.reading import counted
 from bandit_agents.reporting.tables import Row, amount
 from bandit_agents.results.experiment import Experiment
+from bandit_agents.simulation.one_run import OneRun
 from bandit_agents.simulation.progress import progress_bar
-from bandit_agents.simulation.stepwise import OneRun, label_of, step_by_step
+from bandit_agents.simulation.stepwise import AnyPlayer, StepwiseRunner, label_of
 
 
 def train_one(experiment: Experiment, player: object) -> tuple[list[Row], str]:
     """A row for each arm, and a heading."""
     problem = experiment.problem
     with _ended_by_ctrl_c(), progress_bar(experiment.steps) as show:
-        entrant = step_by_step(experiment, player)
+        runner = StepwiseRunner(experiment, cast(AnyPlayer, player))
         env = OneRun(experiment, 0, lambda _: show(sum(env.pulls)))
-        trained = entrant.play_run(env, 0)
+        trained = runner.play_run(env, 0)
     unknown = [math.nan] * problem.n_arms
     learned = getattr(trained, "estimates", unknown)
     # Where the means differ from step to step, no one value is true.
@@ -29,10 +31,9 @@ def train_one(experiment: Experiment, player: object) -> tuple[list[Row], str]:
         {"arm": name, "pulls": pulls, "learned_value": float(estimate), "true_value": float(mean)}
         for name, pulls, estimate, mean in zip(problem.names, env.pulls, learned, true, strict=True)
     ]
-    regret, reward, *_ = env.curves[-1]
-    outcome = f"total reward {amount(reward)}, regret {amount(regret)}"
-    if (winner := getattr(trained, "winner", None)) is not None:
-        outcome += f", winner {problem.names[winner]}"
+    outcome = f"total reward {amount(env.reward)}, regret {amount(env.regret)}"
+    if env.winner is not None:
+        outcome += f", winner {problem.names[env.winner]}"
     return rows, f"{label_of(player)}, one run of {counted(sum(env.pulls), 'step')}: {outcome}"
 
 

@@ -38,7 +38,9 @@ class Program:
     def __init__(self, rule: Rule | Definition, run: Run, lanes: int = 1, pulls: int = 2**62) -> None:
         self.definition = definition = rule if isinstance(rule, Definition) else Definition(rule, run)
         self.layout = Layout(definition, run, int(run.n_arms), lanes, pulls)
-        self._slots = self.layout.slots() | definition.methods | definition.flags | {"exp": definition.exp}
+        # A stopping rule learns with code that mentions a policy's methods, in branches that it never takes.
+        methods = dict.fromkeys(("score", "survey", "clock")) | definition.methods
+        self._slots = self.layout.slots() | methods | definition.flags | {"exp": definition.exp}
         self._fingerprint = _fingerprint_of(self._slots)
 
     def linked(self, function: Callable[..., object]) -> Linked:

@@ -1,15 +1,17 @@
 """What is played, and what a block of runs gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_agents.results.outline import Outline
 from bandit_agents.stopping.base import StoppingRule
 from bandit_gym import checks
-from bandit_gym.problems import Floats, Problem, make_problem
+from bandit_gym.envs.episodes import Stretch
+from bandit_gym.problems import Floats, Problem
 from bandit_gym.random import streams
 
 MAX_RUNS = 10**8
@@ -23,7 +25,7 @@ REGRET, REWARD, OPTIMAL, SQUARED_REGRET = range(4)
 STEPS, RECOMMENDED, SIMPLE_REGRET = range(3)
 
 # Told how many pulls have just been made. It raises to stop the work.
-Report = Callable[[int], None]
+CountPulls = Callable[[int], None]
 
 
 class Block(NamedTuple):
@@ -32,10 +34,22 @@ class Block(NamedTuple):
     curves: Floats  # (checkpoints, 4): the totals so far, summed over the runs
     ends: Floats  # (3, runs): the steps made, the arm named at the end, and its gap to the best; NaN where unknown
 
+    def add(self, runs: range, part: "Block") -> None:
+        """Take in the block of some of the runs."""
+        self.totals[:, runs.start : runs.stop], self.ends[:, runs.start : runs.stop] = part.totals, part.ends
+        self.pulls[runs.start : runs.stop] = part.pulls
+        self.curves[:] += part.curves
+
+    def starts_with(self, other: "Block") -> bool:
+        """Whether its first runs are exactly the other block's runs."""
+        runs = len(other.pulls)
+        same_totals = np.array_equal(self.totals[:, :runs], other.totals, equal_nan=True)
+        return same_totals and np.array_equal(self.pulls[:runs], other.pulls)
+
 
 @dataclass(frozen=True)
 class Experiment:
-    """Everything but the policies."""
+    """Everything but the policies. The fields are the arguments of `simulate`."""
 
     problem: Problem
     steps: int
@@ -78,15 +92,20 @@ class Experiment:
     def keys(self, purpose: np.uint64, runs: range) -> streams.Keys:
         return streams.run_keys(vars(self)["_root"], purpose, np.arange(runs.start, runs.stop))
 
-    def describe(self) -> dict[str, Any]:
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        return settings | {"problem": {"id": self.problem.id, "parameters": self.problem.parameters}}
+    def empty_block(self, runs: int) -> Block:
+        totals, ends = np.empty((2, 3, runs))
+        return Block(totals, np.empty((runs, self.problem.n_arms), np.int64), np.zeros(self.block_shapes[2]), ends)
 
-    @classmethod
-    def from_description(cls, description: dict[str, Any]) -> Self:
-        settings = {field.name: description[field.name] for field in fields(cls) if field.name in description}
-        problem = settings.pop("problem")
-        return cls(make_problem(problem["id"], **problem["parameters"]), **settings)
+    def first_means(self, runs: range) -> Floats:
+        """The arms' means at the start of these runs, in the shape (runs, arms)."""
+        problem = self.problem
+        if not isinstance(problem, Outline):
+            means = Stretch.start(problem, self.keys(streams.EPISODES, runs)).expected_rewards(0)
+        elif problem.redrawn:
+            means = np.asarray(problem.description["facts"]["first_means"])[runs.start : runs.stop]
+        else:
+            means = problem.expected_rewards
+        return np.broadcast_to(means, (len(runs), problem.n_arms))
 
 
 def _checkpoints(steps: int) -> NDArray[np.int64]:

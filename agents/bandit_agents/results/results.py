@@ -1,22 +1,28 @@
 """What `simulate` returns."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_agents.policies import POLICIES
+from bandit_agents.policies import POLICIES, Policy
 from bandit_agents.results.experiment import Experiment
+from bandit_agents.results.outline import AnyEnv, Description
 from bandit_agents.results.policy_results import PolicyResults as PolicyResults
 from bandit_agents.results.summary import summarise
 from bandit_agents.simulation.deep import DeepAgent
+from bandit_agents.stopping.base import StoppingRule
 from bandit_agents.storage import results_file
+from bandit_agents.storage.description import describe
 from bandit_agents.storage.files import FilePath
+from bandit_agents.storage.results_migration import known_change
+from bandit_gym import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from bandit_agents.simulation.stepwise import AnyPlayer
 
 
 class Results(Mapping[str, PolicyResults]):
@@ -79,25 +85,28 @@ class Results(Mapping[str, PolicyResults]):
             {label: {"run": runs} | {name: getattr(result, name) for name in names} for label, result in self.items()}
         )
 
-    def history(self, label: str, run: int = 0, *, policy: Any = None) -> "pd.DataFrame":
+    def history(
+        self,
+        label: str,
+        run: int = 0,
+        *,
+        policy: "AnyPlayer | None" = None,
+        problem: AnyEnv | Problem | str | None = None,
+        stop: StoppingRule | None = None,
+    ) -> "pd.DataFrame":
         """One row for each step of a run, played again.
 
         Args:
             label: The policy's label.
             run: The run's number, from 0.
             policy: After `load`, a policy of your own must be passed again.
+            problem: So must a problem of your own, or an environment that was played step by step.
+            stop: So must a stopping rule of your own.
         """
-        policy = self[label].policy if policy is None else policy
-        if policy is None:
-            raise ValueError(f"{label!r} is not a built-in policy: pass it as policy=")
         # Imported late, so that reading results does not load Numba.
         from bandit_agents.simulation.history import replay
 
-        pulls = replay(self.experiment, policy, run)
-        if not np.isclose(pulls["regret"].sum(), self[label].regret[run], rtol=1e-6, atol=0):
-            raise ValueError(
-                f"run {run} of {label!r} went differently this time: the policy has changed, or is unseeded"
-            )
+        pulls = replay(self[label], label, run, policy, problem, stop)
         names = np.array(self.experiment.problem.names, object)[pulls["arm"]]
         steps = np.arange(1, len(pulls) + 1)
         return _frame(
@@ -111,17 +120,17 @@ class Results(Mapping[str, PolicyResults]):
         )
 
     @property
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Description:
         """All that is needed to repeat the experiment, as plain data."""
         return describe(self.experiment, {label: result.description for label, result in self.items()})
 
     def save(self, path: FilePath) -> None:
-        """Write one .npz file. It never replaces a file that holds anything but this same experiment.
+        """Write one .npz file. It never replaces a file that holds anything that would be lost.
 
         Args:
             path: The file.
         """
-        results_file.write(path, self.description, [result.block for result in self.values()])
+        results_file.save(path, self.description, [result.block for result in self.values()])
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -132,20 +141,15 @@ class Results(Mapping[str, PolicyResults]):
         """
         experiment, description, blocks = results_file.read(path)
         by_label = {
-            entry.pop("label"): PolicyResults(experiment, block, entry, _built_in(entry))
+            entry.pop("label"): PolicyResults(experiment, block, entry, _built_in(entry, experiment))
             for entry, block in zip(description["policies"], blocks, strict=True)
         }
         return cls(experiment, by_label)
 
 
-def describe(experiment: Experiment, descriptions: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    policies = [{"label": label, **description} for label, description in descriptions.items()]
-    # Through JSON, so that it compares equal to one that was read from a file.
-    return dict(json.loads(json.dumps(experiment.describe() | {"policies": policies}, default=repr)))
-
-
-def _built_in(description: dict[str, Any]) -> Any:
-    if not description["built_in"]:
+def _built_in(description: Description, experiment: Experiment) -> Policy | DeepAgent | None:
+    """None for a user's own policy, and for one of ours that no longer plays as it did."""
+    if not description["built_in"] or known_change(description, experiment.steps, experiment.batch_size):
         return None
     name, parameters = description["name"], description["parameters"]
     return POLICIES[name](**parameters) if name in POLICIES else DeepAgent(name, **parameters)

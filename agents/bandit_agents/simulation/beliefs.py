@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_agents.agent import feedback
+from bandit_agents.agent import training
 from bandit_agents.agent.agent import Agent
 from bandit_agents.policies import Policy
 from bandit_agents.results.policy_results import PolicyResults
 from bandit_gym.problems import Floats
-from bandit_gym.random import streams
 
 Integers = NDArray[np.int64]
 
@@ -23,8 +22,8 @@ def beliefs(
     experiment, problem = result.experiment, result.experiment.problem
     if not isinstance(result.policy, Policy) or problem.n_features:
         raise ValueError("beliefs can be drawn only for a Policy, on a problem with no context")
-    key, scale = experiment.keys(streams.EPISODES, range(run, run + 1)), feedback.delay_scale(experiment.delay)
-    arrivals = feedback.arrival(np.arange(len(pulled)), experiment.steps, experiment.batch_size, scale, key)
+    settings = experiment.steps, experiment.batch_size, experiment.delay, experiment.seed
+    arrivals = np.fromiter(training.arrivals(*settings, run), np.int64, len(pulled))
     order = np.argsort(arrivals, kind="stable")
     pulled, rewards = pulled[order], rewards[order]
     steps = np.unique(np.minimum(experiment.checkpoints, len(pulled)))

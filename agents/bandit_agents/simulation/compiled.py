@@ -14,17 +14,18 @@ from bandit_agents.engine.program import Program, run_like
 from bandit_agents.engine.stack import Integers
 from bandit_agents.limits import check_memory
 from bandit_agents.policies.base import Policy
-from bandit_agents.results.experiment import REGRET, STEPS, Block, Experiment, Report
+from bandit_agents.results.experiment import REGRET, STEPS, Block, CountPulls, Experiment
+from bandit_agents.results.outline import Description
 from bandit_agents.simulation import kernel, planning
 from bandit_agents.simulation.problem_program import ProblemProgram
 from bandit_agents.simulation.pulling import ProblemError
-from bandit_agents.storage.identity import fingerprint_of
+from bandit_agents.storage.description import describe_rule
 from bandit_gym import checks
 from bandit_gym.problems import Floats
 from bandit_gym.random import streams
 
 
-class CompiledEntrant:
+class CompiledRunner:
     """How `simulate` plays a Policy."""
 
     thread_safe = True
@@ -51,14 +52,8 @@ class CompiledEntrant:
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.experiment, self.player)
 
-    def describe(self) -> dict[str, object]:
-        policy = self.player
-        return {
-            "name": type(policy).__name__,
-            "built_in": policy.built_in,
-            "parameters": policy.parameters,
-            "code": fingerprint_of(policy),
-        }
+    def describe(self) -> Description:
+        return describe_rule(self.player)
 
     def prepare(self) -> Kernel:
         if self._kernel is None:
@@ -74,7 +69,7 @@ class CompiledEntrant:
             self.experiment.runs, self._lanes, self._work * self.experiment.steps, self._group_bytes()
         )
 
-    def play(self, runs: range, report: Report) -> Block:
+    def play(self, runs: range, count: CountPulls) -> Block:
         experiment, layout, lanes = self.experiment, self._program.layout, self._lanes
         problem, checkpoints, groups = experiment.problem, experiment.checkpoints, math.ceil(len(runs) / lanes)
         filled = range(runs.start, runs.start + groups * lanes)
@@ -106,7 +101,7 @@ class CompiledEntrant:
                     problem.id if isinstance(error, ProblemError) else self._names(), error
                 ) from None
             finished = bool(self._stop and ends[:, STEPS].all())
-            report(len(runs) * ((experiment.steps if finished else end) - first))
+            count(len(runs) * ((experiment.steps if finished else end) - first))
             if finished:
                 break
 

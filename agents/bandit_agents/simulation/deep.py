@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.spaces import Dict, Discrete
 
-from bandit_agents.simulation.environments import AnyEnv, discrete_actions
+from bandit_agents.results.outline import AnyEnv
 from bandit_gym import BanditEnv, checks
 
 if TYPE_CHECKING:
@@ -106,7 +106,6 @@ class DeepAgent:
 
         steps, blind = int(steps), env.observation_space == Discrete(1)
         bandit = blind or isinstance(env.unwrapped, BanditEnv)
-        discrete_actions(env)
         # Without an observation to wait for, many pulls can be chosen at once.
         planned = max(1, min(_MOST_PULLS_AT_ONCE, steps // _STEPS_FOR_EACH)) if bandit else 1
         if isinstance(own := self.settings.get("n_steps", self.settings.get("train_freq")), int):

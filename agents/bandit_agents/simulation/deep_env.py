@@ -8,7 +8,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Sp
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from bandit_agents.simulation.environments import AnyEnv, discrete_actions
+from bandit_agents.results.outline import AnyEnv
+from bandit_agents.simulation.environments import discrete_actions
 from bandit_gym import BanditEnv
 from bandit_gym.rewards import range_width
 
@@ -29,7 +30,9 @@ class SharedEpisode(gymnasium.Env[Any, Any]):
         self.observation_space = flatten_space(env.observation_space) if self.flattens else env.observation_space
         self._env = env
         inner = env.unwrapped
-        self._endless = isinstance(inner, BanditEnv) and env.observation_space == inner.observation_space
+        self._endless = (
+            isinstance(inner, BanditEnv) and not inner.max_steps and env.observation_space == inner.observation_space
+        )
         scaled = bandit and env.has_wrapper_attr("reward_range")
         low, high = map(float, env.get_wrapper_attr("reward_range") if scaled else (0, 1))
         # DQN's Huber loss estimates a mean only while errors stay below 1.

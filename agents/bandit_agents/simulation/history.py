@@ -1,36 +1,74 @@
 """One run played again, pull by pull."""
 
-from typing import Any
+from dataclasses import replace
+from typing import cast
 
-import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
+from bandit_agents.limits import check_memory
 from bandit_agents.results.experiment import Experiment
-from bandit_agents.simulation.scheduling import check_memory
-from bandit_agents.simulation.stepwise import OneRun, step_by_step
-from bandit_gym import checks
+from bandit_agents.results.outline import AnyEnv, Outline, StoredStop
+from bandit_agents.results.policy_results import PolicyResults
+from bandit_agents.simulation.environments import problem_of
+from bandit_agents.simulation.one_run import OneRun, Stopped
+from bandit_agents.simulation.stepwise import AnyPlayer, StepwiseRunner
+from bandit_agents.stopping.base import StoppingRule
+from bandit_agents.storage.files import release
+from bandit_agents.storage.results_migration import known_change
+from bandit_gym import Problem, checks
 
 _PULL = np.dtype([("arm", np.int64), ("reward", np.float64), ("regret", np.float64)])
 # With the DataFrame that is made of it.
 _BYTES_IN_A_STEP = 120
 
 
-class _Log(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: gymnasium.Env[Any, Any], steps: int) -> None:
-        super().__init__(env)
-        self.pulls, self._steps = np.empty(steps, _PULL), 0
+class _LoggedRun(OneRun):
+    def __init__(self, experiment: Experiment, run: int, steps: int) -> None:
+        super().__init__(experiment, run, lambda pulls: None)
+        self.log = np.empty(steps, _PULL)
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        outcome = _, reward, _, _, info = self.env.step(action)
-        self.pulls[self._steps] = action, reward, info["regret"]
-        self._steps += 1
-        return outcome
+    def _record(self, arm: int, reward: float, lost: float) -> None:
+        super()._record(arm, reward, lost)
+        if self.steps > len(self.log):
+            raise Stopped
+        self.log[self.steps - 1] = arm, reward, lost
 
 
-def replay(experiment: Experiment, player: Any, run: int) -> Any:
-    """A record array of each pull's arm, reward and regret."""
+def replay(
+    result: PolicyResults,
+    label: str,
+    run: int,
+    policy: AnyPlayer | None,
+    problem: AnyEnv | Problem | str | None,
+    stop: StoppingRule | None,
+) -> NDArray[np.void]:
+    """A record array of each pull's arm, reward and regret. It is refused unless it adds up to the stored run."""
+    experiment, stored = result.experiment, result.description
     run = checks.check_integer("run", run, 0, experiment.runs - 1)
-    check_memory(experiment.steps * _BYTES_IN_A_STEP, f"the history of {experiment.steps:,} steps")
-    log = _Log(OneRun(experiment, run, lambda pulls: None), experiment.steps)
-    step_by_step(experiment, player).play_run(log, run)
-    return log.pulls
+    if change := known_change(stored, experiment.steps, experiment.batch_size):
+        raise ValueError(f"the runs of {label!r} cannot be played again: {change}")
+    player = cast(AnyPlayer | None, result.policy) if policy is None else policy
+    if player is None:
+        raise ValueError(f"{label!r} is not a built-in policy: pass it as policy=")
+    if problem is not None:
+        experiment = replace(experiment, problem=problem_of(problem)[0])
+    elif isinstance(experiment.problem, Outline) and experiment.problem.env is None:
+        raise ValueError(f"{experiment.problem.id} is not a built-in problem: pass it as problem=")
+    if stop is not None:
+        experiment = replace(experiment, stop=stop)
+    elif isinstance(experiment.stop, StoredStop):
+        raise ValueError(f"{experiment.stop.label} is not a built-in stopping rule: pass it as stop=")
+
+    steps = int(result.pulls[run].sum())
+    check_memory(steps * _BYTES_IN_A_STEP, f"the history of {steps:,} steps")
+    env = _LoggedRun(experiment, run, steps)
+    StepwiseRunner(experiment, player).play_run(env, run)
+    totals = result.regret[run], result.total_reward[run]
+    if env.pulls != result.pulls[run].tolist() or not np.allclose((env.regret, env.reward), totals, 1e-9, 0, True):
+        older = "" if stored["release"] == release() else f", or played otherwise in release {stored['release']}"
+        raise ValueError(
+            f"run {run} of {label!r} went differently this time: the policy or the problem has changed, "
+            f"or is unseeded{older}"
+        )
+    return env.log

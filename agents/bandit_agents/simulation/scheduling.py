@@ -1,18 +1,17 @@
 """Handing blocks to threads or to an executor, and putting their numbers together in a fixed order."""
 
 import threading
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
-
-from bandit_agents.limits import check_memory as check_memory
-from bandit_agents.results.experiment import Block, Experiment, Report
+from bandit_agents.results.experiment import Block, CountPulls, Experiment
+from bandit_agents.results.outline import Description
 from bandit_agents.simulation.threads import DaemonThreads
 from bandit_agents.simulation.workers import Workers
 
@@ -21,27 +20,27 @@ _AHEAD_FOR_A_THREAD, _AHEAD_FOR_AN_EXECUTOR = 4, 512
 _SECONDS_BETWEEN_UPDATES = 0.1
 
 
-class Entrant(Protocol):
-    """One of the players of an experiment."""
+class Runner(Protocol):
+    """Plays the runs of one policy, or of whatever stands in for one."""
 
     experiment: Experiment
-    player: Any
     thread_safe: bool
 
-    def describe(self) -> dict[str, object]: ...
+    def describe(self) -> Description: ...
     def prepare(self) -> object: ...
     def blocks(self) -> list[range]: ...
-    def play(self, runs: range, report: Report) -> Block: ...
+    def play(self, runs: range, count: CountPulls) -> Block: ...
 
 
 class Store(Protocol):
-    def find(self, entrant: int, runs: range) -> Block | None: ...
-    def keep(self, entrant: int, runs: range, block: Block) -> None: ...
+    def kept(self, runner: int, /) -> list[range]: ...
+    def find(self, runner: int, runs: range, /) -> Block | None: ...
+    def keep(self, runner: int, runs: range, block: Block, /) -> None: ...
 
 
 @dataclass
 class _Job:
-    entrant: int
+    runner: int
     runs: range
     future: Future[Block]
     stored: bool
@@ -49,7 +48,7 @@ class _Job:
 
 
 class Scheduler:
-    """Plays every run of every entrant once. `progress` is told the pulls made so far, in the caller's thread."""
+    """Plays every run of every runner once. `progress` is told the pulls made so far, in the caller's thread."""
 
     def __init__(
         self, threads: int, executor: Executor | None, store: Store | None, progress: Callable[[int], None]
@@ -60,15 +59,12 @@ class Scheduler:
         self._stopped, self._lock, self._pulls = threading.Event(), threading.Lock(), 0
         self._jobs: deque[_Job] = deque()
 
-    def play(self, entrants: Sequence[Entrant]) -> list[Block]:
-        experiment = entrants[0].experiment
-        totals, pulls, curves, ends = experiment.block_shapes
-        wholes = [
-            Block(np.empty(totals), np.empty(pulls, np.int64), np.zeros(curves), np.empty(ends)) for _ in entrants
-        ]
+    def play(self, runners: Sequence[Runner]) -> list[Block]:
+        experiment = runners[0].experiment
+        wholes = [experiment.empty_block(experiment.runs) for _ in runners]
         with closing(DaemonThreads(self._threads)) as pool:
             try:
-                for _ in self._submit(entrants, pool):
+                for _ in self._submit(runners, pool):
                     while self._jobs and (len(self._jobs) >= self._ahead or self._jobs[0].future.done()):
                         self._merge_next(wholes, experiment.steps)
                 while self._jobs:
@@ -79,22 +75,23 @@ class Scheduler:
                     job.future.cancel()
         return wholes
 
-    def _submit(self, entrants: Sequence[Entrant], pool: DaemonThreads) -> Iterator[None]:
+    def _submit(self, runners: Sequence[Runner], pool: DaemonThreads) -> Iterator[None]:
         """Start one more job at each turn."""
-        for number, entrant in enumerate(entrants):
-            submit = self._workers.submitter(entrant) if self._workers else None
-            for runs in entrant.blocks():
-                stored = self._store.find(number, runs) if self._store else None
+        for number, runner in enumerate(runners):
+            submit = self._workers.submitter(runner) if self._workers else None
+            kept = set(self._store.kept(number) if self._store else ())
+            for runs in _around(kept, runner.blocks()):
+                stored = self._store.find(number, runs) if self._store and runs in kept else None
                 if stored:
                     future = _finished(stored)
                 elif submit:
                     future = submit(runs)
-                elif entrant.thread_safe:
+                elif runner.thread_safe:
                     # Here rather than in a worker, where Ctrl-C would have to wait for the compiler.
-                    entrant.prepare()
-                    future = pool.submit(partial(entrant.play, runs, self._count))
+                    runner.prepare()
+                    future = pool.submit(partial(runner.play, runs, self._count))
                 else:
-                    future = _finished(entrant.play(runs, self._count_and_show))
+                    future = _finished(runner.play(runs, self._count_and_show))
                 self._jobs.append(_Job(number, runs, future, stored is not None, not (stored or submit)))
                 yield
 
@@ -109,12 +106,9 @@ class Scheduler:
             self._progress(self._pulls)
         self._store_finished()
         with self._workers.explaining() if self._workers else nullcontext():
-            block, whole = job.future.result(), wholes[job.entrant]
+            block = job.future.result()
         self._jobs.popleft()
-        whole.totals[:, job.runs.start : job.runs.stop] = block.totals
-        whole.pulls[job.runs.start : job.runs.stop] = block.pulls
-        whole.ends[:, job.runs.start : job.runs.stop] = block.ends
-        whole.curves[:] += block.curves
+        wholes[job.runner].add(job.runs, block)
         self._count_and_show(0 if job.counted else len(job.runs) * steps)
 
     def _store_finished(self) -> None:
@@ -122,7 +116,7 @@ class Scheduler:
         if self._store:
             for job in self._jobs:
                 if not job.stored and _succeeded(job.future):
-                    self._store.keep(job.entrant, job.runs, job.future.result())
+                    self._store.keep(job.runner, job.runs, job.future.result())
                     job.stored = True
 
     def _count(self, pulls: int) -> None:
@@ -134,6 +128,16 @@ class Scheduler:
     def _count_and_show(self, pulls: int) -> None:
         self._count(pulls)
         self._progress(self._pulls)
+
+
+def _around(kept: set[range], planned: list[range]) -> Iterator[range]:
+    """All runs in order: the kept blocks, which another release may have cut otherwise, and the rest as planned."""
+    starts = {runs.start: runs for runs in kept if 0 < len(runs) <= planned[-1].stop - runs.start}
+    cuts = sorted({*starts, *(runs.stop for runs in planned)})
+    done = 0
+    while done < planned[-1].stop:
+        yield (runs := starts.get(done) or range(done, cuts[bisect_right(cuts, done)]))
+        done = runs.stop
 
 
 def _finished(block: Block) -> Future[Block]:

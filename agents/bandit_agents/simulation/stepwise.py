@@ -1,162 +1,118 @@
-"""Runs played through the environment, for players that cannot be compiled."""
+"""Runs played through the environment, for players and environments that cannot be compiled."""
 
-import copy
-import random
-from typing import Any
+import inspect
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
+from typing import cast
 
-import gymnasium
 import numpy as np
 
 from bandit_agents.agent.agent import Agent
 from bandit_agents.agent.training import Player, train
-from bandit_agents.policies import Policy
-from bandit_agents.results.experiment import Block, Experiment, Report
+from bandit_agents.policies.base import Policy
+from bandit_agents.results.experiment import Block, CountPulls, Experiment
+from bandit_agents.results.outline import Description
+from bandit_agents.simulation.copies import reseeded_copy
 from bandit_agents.simulation.deep import DeepAgent
-from bandit_agents.storage.identity import fingerprint_of
-from bandit_gym import BanditEnv, checks
+from bandit_agents.simulation.one_run import OneRun, Stopped, agent_for
+from bandit_agents.storage.description import describe_player, describe_rule
+from bandit_gym import checks
 from bandit_gym.random import streams
 
+# All that `simulate` can play.
+AnyPlayer = Policy | DeepAgent | Player
+
 _PULLS_IN_A_BLOCK = 100_000
-_PULLS_IN_A_REPORT = 1000
 
 
-class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """One run of an experiment as an environment, which keeps its totals and its curves."""
-
-    def __init__(self, experiment: Experiment, run: int, report: Report) -> None:
-        super().__init__(BanditEnv(experiment.problem))
-        self._seed, self._run, self._report = experiment.seed, run, report
-        self._checkpoints = [*experiment.checkpoints.tolist(), 0]
-        self._steps, self._regret, self._reward, self._optimal = 0, 0.0, 0.0, 0
-        self.pulls = [0] * experiment.problem.n_arms
-        self.curves: list[tuple[float, float, float, float]] = []
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        return self.env.reset(seed=self._seed, options={"run": self._run})
-
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        outcome = _, reward, _, _, info = self.env.step(action)
-        self.pulls[action] += 1
-        self._steps += 1
-        self._regret += info["regret"]
-        self._reward += float(reward)
-        self._optimal += info["regret"] == 0
-        if self._steps == self._checkpoints[len(self.curves)]:
-            self.curves.append((self._regret, self._reward, self._optimal, self._regret * self._regret))
-        if self._steps % _PULLS_IN_A_REPORT == 0:
-            self._report(_PULLS_IN_A_REPORT)
-        return outcome
-
-
-class StepwiseEntrant:
+class StepwiseRunner:
     """How `simulate` plays any object with `act` and `update`."""
 
     # Such players hold the interpreter's lock anyway, and may share a global random generator.
     thread_safe = False
 
-    def __init__(self, experiment: Experiment, player: Any) -> None:
+    def __init__(self, experiment: Experiment, player: AnyPlayer) -> None:
         self.experiment, self.player = experiment, player
         self._check()
 
-    def describe(self) -> dict[str, object]:
-        attributes = getattr(self.player, "__dict__", {}).items()
-        return {
-            "name": type(self.player).__name__,
-            "built_in": False,
-            "parameters": {
-                name: value for name, value in attributes if isinstance(value, int | float | str) and name[0] != "_"
-            },
-            "code": fingerprint_of(self._copy_for(0)),
-        }
+    def describe(self) -> Description:
+        player = self.player
+        if isinstance(player, Policy):
+            return describe_rule(player)
+        if isinstance(player, DeepAgent):
+            plain = all(isinstance(value, int | float | str) for value in player.settings.values())
+            return describe_player(player, player.algorithm, plain, player.settings)
+        attributes = getattr(player, "__dict__", {}).items()
+        shown = {name: value for name, value in attributes if isinstance(value, int | float | str) and name[0] != "_"}
+        return describe_player(self._player_for(0), type(player).__name__, False, shown)
 
     def prepare(self) -> None:
         """There is nothing to compile."""
 
     def blocks(self) -> list[range]:
-        return self.experiment.split(self._runs_in_a_block())
+        deep = isinstance(self.player, DeepAgent)
+        return self.experiment.split(1 if deep else max(1, _PULLS_IN_A_BLOCK // self.experiment.steps))
 
-    def play(self, runs: range, report: Report) -> Block:
-        totals, pulls, curves = [], [], np.zeros((len(self.experiment.checkpoints), 4))
-        for run in runs:
-            env = OneRun(self.experiment, run, report)
-            self.play_run(env, run)
-            report(self.experiment.steps % _PULLS_IN_A_REPORT)
-            totals.append(env.curves[-1][:3])
-            pulls.append(env.pulls)
-            curves += env.curves
-        ends = np.repeat([[self.experiment.steps], [np.nan], [np.nan]], len(runs), axis=1)
-        return Block(np.transpose(totals), np.array(pulls, np.int64), curves, ends)
+    def play(self, runs: range, count: CountPulls) -> Block:
+        whole = self.experiment.empty_block(len(runs))
+        for place, run in enumerate(runs):
+            env = OneRun(self.experiment, run, count)
+            whole.add(range(place, place + 1), env.block(_recommended(self.play_run(env, run), env)))
+        return whole
 
-    def play_run(self, env: gymnasium.Env[Any, Any], run: int) -> Any:
+    def play_run(self, env: OneRun, run: int) -> object:
         """Returns the player as it is after the run."""
-        player = self._copy_for(run)
-        train(player, env, self.experiment.steps, batch_size=self.experiment.batch_size)
-        return player
+        experiment = self.experiment
+        with suppress(Stopped):
+            if isinstance(trained := self.player, DeepAgent):
+                return trained.train(env, experiment.steps, seed=self._key_of(run) % 2**31)
+            trained = self._player_for(run)
+            feedback = {"batch_size": experiment.batch_size, "seed": experiment.seed, "run": run}
+            train(self._told_values(trained), env, experiment.steps, delay=experiment.delay, **feedback)
+        return trained
 
     def _check(self) -> None:
-        player = self.player
+        player, experiment = self.player, self.experiment
         if isinstance(player, type):
             raise ValueError(f"policies must be instances: write {player.__name__}() for {player.__name__}")
-        if not (callable(getattr(player, "act", None)) and callable(getattr(player, "update", None))):
+        if isinstance(player, Policy):
+            agent_for(experiment, player)
+        elif isinstance(player, DeepAgent):
+            player.check(experiment.steps)
+            if experiment.batch_size != 1 or experiment.delay:
+                raise ValueError(f"batch_size must be 1 and delay 0 for {player.algorithm}, which sets its own batches")
+        elif not (callable(getattr(player, "act", None)) and callable(getattr(player, "update", None))):
             raise ValueError(f"a policy must be a Policy, or have act and update methods, got {checks.shown(player)}")
+        elif isinstance(player, Agent) and experiment.known_values and player.values is None:
+            raise ValueError("known_values cannot reach a ready Agent: give it values=, or pass its policy")
 
-    def _runs_in_a_block(self) -> int:
-        return max(1, _PULLS_IN_A_BLOCK // self.experiment.steps)
-
-    def _seed_of(self, run: int) -> int:
+    def _key_of(self, run: int) -> int:
         return int(self.experiment.keys(streams.AGENTS, range(run, run + 1))[0])
 
-    def _copy_for(self, run: int) -> Player:
-        """A copy of the player with generators of its own. Plain copies would all explore alike."""
-        copies: dict[Any, Any] = {}
-        try:
-            player: Player = copy.deepcopy(self.player, copies)
-        except TypeError as error:
-            raise ValueError(f"each run needs a copy of {type(self.player).__name__}, but: {error}") from error
-        seeds = np.random.default_rng(self._seed_of(run))
-        for part in copies.values():
-            if isinstance(part, Agent):
-                part.reseed(self.experiment.seed, run)
-            elif isinstance(part, np.random.Generator):
-                # Its entropy too, which `spawn` would use.
-                bits: Any = part.bit_generator
-                bits.__setstate__(type(bits)(seeds.integers(2**63)).__getstate__())
-            elif isinstance(part, random.Random | np.random.RandomState):
-                part.seed(int(seeds.integers(2**32)))
-        return player
+    def _player_for(self, run: int) -> Player:
+        if isinstance(self.player, Policy):
+            return agent_for(self.experiment, self.player, run)
+        return reseeded_copy(cast(Player, self.player), self.experiment.seed, run, self._key_of(run))
+
+    def _told_values(self, player: Player) -> Player:
+        """A player of the user's own learns the known values if its `act` has a parameter for them."""
+        if not (self.experiment.known_values and "values" in inspect.signature(player.act).parameters):
+            return player
+        act = partial(player.act, values=self.experiment.problem.known_values)
+        return cast(Player, SimpleNamespace(act=act, update=player.update))
 
 
-class DeepEntrant(StepwiseEntrant):
-    """How `simulate` plays a DeepAgent."""
-
-    def describe(self) -> dict[str, object]:
-        settings = self.player.settings
-        plain = all(isinstance(value, int | float | str) for value in settings.values())
-        return {
-            "name": self.player.algorithm,
-            "built_in": plain,
-            "parameters": {name: value for name, value in settings.items() if not callable(value)},
-            "code": fingerprint_of(settings),
-        }
-
-    def play_run(self, env: gymnasium.Env[Any, Any], run: int) -> Any:
-        return self.player.train(env, self.experiment.steps, seed=self._seed_of(run) % 2**31)
-
-    def _check(self) -> None:
-        self.player.check(self.experiment.steps)
-        if (size := self.experiment.batch_size) != 1:
-            raise ValueError(f"batch_size must be 1 for {self.player.algorithm}, which sets its own, got {size}")
-
-    def _runs_in_a_block(self) -> int:
-        return 1
+def _recommended(trained: object, env: OneRun) -> int:
+    if env.winner is not None:
+        return env.winner
+    if not isinstance(trained, Agent):
+        return env.best_by_mean
+    if trained.winner is not None:
+        return trained.winner
+    observation = np.asarray(env.observation, np.float64).ravel() if trained.n_features else 0
+    return int(trained.predict(observation, deterministic=True)[0].item())
 
 
-def step_by_step(experiment: Experiment, player: Any) -> StepwiseEntrant:
-    """Any player as an entrant that goes through the environment. A Policy gets an Agent."""
-    if isinstance(player, Policy):
-        player = Agent(player, experiment.problem.n_arms, experiment.problem.reward_range)
-    return (DeepEntrant if isinstance(player, DeepAgent) else StepwiseEntrant)(experiment, player)
-
-
-def label_of(player: Any) -> str:
+def label_of(player: object) -> str:
     return str(getattr(player, "label", type(player).__name__))

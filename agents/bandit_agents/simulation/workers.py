@@ -17,7 +17,7 @@ from bandit_agents.storage.files import release
 from bandit_agents.storage.identity import code_fingerprints, definitions_in
 
 if TYPE_CHECKING:
-    from bandit_agents.simulation.scheduling import Entrant
+    from bandit_agents.simulation.scheduling import Runner
 
 Expected = list[tuple[type | FunctionType, set[str]]]
 
@@ -34,11 +34,11 @@ class Workers:
         self._dask = getattr(executor, "_client", None)
         self._looked, self._deserted = time.monotonic(), False
 
-    def submitter(self, entrant: "Entrant") -> Callable[[range], Future[Block]]:
+    def submitter(self, runner: "Runner") -> Callable[[range], Future[Block]]:
         if isinstance(self._executor, ThreadPoolExecutor):
-            return lambda runs: self._executor.submit(entrant.play, runs, lambda pulls: None)
-        expected = [(definition, code_fingerprints(definition)) for definition in definitions_in(entrant)]
-        job = cloudpickle.dumps((expected, entrant))
+            return lambda runs: self._executor.submit(runner.play, runs, lambda pulls: None)
+        expected = [(definition, code_fingerprints(definition)) for definition in definitions_in(runner)]
+        job = cloudpickle.dumps((expected, runner))
 
         def submit(runs: range) -> Future[Block]:
             with self.explaining():
@@ -87,15 +87,15 @@ def _play_on_a_worker(sender: str, job: bytes, runs: range) -> Block:
     if sender != release():
         raise ValueError(f"a worker has release {release()} of this library, not {sender}; {_ADVICE}")
     try:
-        loaded: tuple[Expected, Entrant] = pickle.loads(job)
+        loaded: tuple[Expected, Runner] = pickle.loads(job)
     except (ImportError, AttributeError) as error:
         raise ValueError(f"a worker lacks some of your code ({error}); {_ADVICE}") from error
-    expected, entrant = loaded
+    expected, runner = loaded
     for definition, fingerprints in expected:
         if not code_fingerprints(definition) & (fingerprints | _after_play.get(min(fingerprints), set())):
             raise ValueError(f"a worker has another version of {definition.__name__}, or of what it uses; {_ADVICE}")
     try:
-        return entrant.play(runs, lambda pulls: None)
+        return runner.play(runs, lambda pulls: None)
     finally:
         for definition, fingerprints in expected:
             _after_play[min(fingerprints)] = code_fingerprints(definition)

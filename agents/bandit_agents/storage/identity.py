@@ -1,7 +1,6 @@
 """Fingerprints: short hashes that change whenever some code or state does, so that nothing stale is ever reused."""
 
 import copyreg
-import dis
 import enum
 import hashlib
 import importlib.util
@@ -19,14 +18,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from types import (
     BuiltinFunctionType,
-    CodeType,
     FunctionType,
     MappingProxyType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
 )
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -47,35 +45,8 @@ _STATELESS = (random.Random, np.random.Generator, np.random.RandomState, io.IOBa
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
-class Reading(NamedTuple):
-    """What a function's bytecode shows."""
-
-    fingerprint: str
-    names: frozenset[str]  # the globals and attributes that it mentions
-    assigned: frozenset[str]  # the attributes that it sets
-    tests_none: bool
-
-
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-@cache
-def read_code(code: CodeType) -> Reading:
-    inner = [read_code(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
-    # A set of strings has another order in each process.
-    constants = [
-        sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant
-        for constant in code.co_consts
-        if not isinstance(constant, CodeType)
-    ]
-    steps = list(dis.get_instructions(code))
-    return Reading(
-        digest(code.co_code, code.co_names, code.co_varnames, constants, [each.fingerprint for each in inner]),
-        frozenset(code.co_names).union(*(each.names for each in inner)),
-        frozenset(step.argval for step in steps if step.opname == "STORE_ATTR"),
-        any(step.opname == "IS_OP" or step.opname.endswith("_NONE") for step in steps),
-    )
 
 
 def fingerprint_of(value: object) -> str:

@@ -3,35 +3,55 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bandit_agents.results.experiment import Block, Experiment
+from bandit_agents.results.outline import Description
+from bandit_agents.storage import results_migration
+from bandit_agents.storage.description import as_json, differences, experiment_from, may_be_same
 from bandit_agents.storage.files import FilePath, check_format, release, replacing
 
-FORMAT, VERSION = "bandit-gym results", 1
+FORMAT, VERSION = "bandit-gym results", 2
 NAME_IN_A_FOLDER = "results.npz"
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
-def with_format(description: dict[str, Any]) -> dict[str, Any]:
+def with_format(description: Description) -> Description:
     return {"format": FORMAT, "version": VERSION, "release": release(), "experiment": description}
 
 
-def write(path: FilePath, description: dict[str, Any], blocks: Sequence[Block]) -> None:
-    if Path(path).exists() and not _holds(path, description):
+def without_format(content: Description, n_arms: int = 0) -> Description:
+    """The description in a file's content, as the present version has it."""
+    if isinstance(content, dict) and (content.get("format"), content.get("version")) == (FORMAT, 1):
+        return results_migration.description_from_1(content["experiment"], n_arms)
+    check_format(content, FORMAT, VERSION)
+    return dict(content["experiment"])
+
+
+def block_from(arrays: Mapping[str, np.ndarray], suffix: str = "") -> Block:
+    named = {name: arrays[name + suffix] for name in Block._fields if name + suffix in arrays}
+    return Block(**named) if "ends" in named else results_migration.block_from_1(named)
+
+
+def save(path: FilePath, description: Description, blocks: Sequence[Block]) -> None:
+    if Path(path).exists() and not _loses_nothing(Path(path), description, blocks):
         raise FileExistsError(f"{path} holds something other than this experiment; choose another name, or delete it")
-    arrays: dict[str, Any] = {"description": np.frombuffer(json.dumps(with_format(description)).encode(), np.uint8)}
+    write(path, description, blocks)
+
+
+def write(path: FilePath, description: Description, blocks: Sequence[Block]) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    arrays["description"] = np.frombuffer(as_json(with_format(description), arrays.__setitem__).encode(), np.uint8)
     for number, block in enumerate(blocks):
         arrays |= {f"{name}_{number}": array for name, array in block._asdict().items()}
     with replacing(path) as file:
-        np.savez(file, **arrays)
+        np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def read(path: FilePath) -> tuple[Experiment, dict[str, Any], list[Block]]:
+def read(path: FilePath) -> tuple[Experiment, Description, list[Block]]:
     path = Path(path)
     if path.is_dir():
         path /= NAME_IN_A_FOLDER
@@ -39,40 +59,40 @@ def read(path: FilePath) -> tuple[Experiment, dict[str, Any], list[Block]]:
             raise FileNotFoundError(
                 f"{path.parent} holds no finished results; if a job there was stopped, run it again"
             )
-    with _opened(path) as (description, arrays):
-        experiment = Experiment.from_description(description)
-        numbers = range(len(description["policies"]))
-        blocks = [Block(*(arrays[f"{name}_{number}"] for name in Block._fields)) for number in numbers]
-        if any(tuple(array.shape for array in block) != experiment.block_shapes for block in blocks):
-            raise ValueError("its arrays do not fit its description")
-    return experiment, description, blocks
-
-
-def _holds(path: FilePath, description: dict[str, Any]) -> bool:
-    try:
-        with _opened(Path(path)) as (found, _):
-            return found == description
-    except ValueError:
-        return False
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     with path.open("rb") as file:
         try:
-            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            content = json.loads(arrays["description"].tobytes())
-            check_format(content, FORMAT, VERSION)
-            yield content["experiment"], arrays
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            LookupError,
-            TypeError,
-            RuntimeError,
-        ) as error:
+            return _read(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        except DAMAGE as error:
             raise ValueError(f"cannot load results from {path}: it is damaged, or not a results file") from error
         except ValueError as error:
             raise ValueError(f"cannot load results from {path}: {error}") from error
+
+
+def _read(arrays: Mapping[str, np.ndarray]) -> tuple[Experiment, Description, list[Block]]:
+    def with_arrays(found: Description) -> object:
+        return arrays[found["$array"]] if "$array" in found else found
+
+    content = json.loads(arrays["description"].tobytes(), object_hook=with_arrays)
+    description = without_format(content, arrays["pulls_0"].shape[1] if "pulls_0" in arrays else 0)
+    experiment = experiment_from(description)
+    blocks = [block_from(arrays, f"_{number}") for number in range(len(description["policies"]))]
+    if any(tuple(array.shape for array in block) != experiment.block_shapes for block in blocks):
+        raise ValueError("its arrays do not fit its description")
+    return experiment, description, blocks
+
+
+def _loses_nothing(path: Path, description: Description, blocks: Sequence[Block]) -> bool:
+    """Whether each policy in the file is among these, with the same code or the same numbers."""
+    try:
+        _, found, found_blocks = read(path)
+    except ValueError:
+        return False
+    new = {policy["label"]: (policy, block) for policy, block in zip(description["policies"], blocks, strict=True)}
+
+    def is_kept(old: Description, old_block: Block) -> bool:
+        policy, block = new[old["label"]]
+        same_code = (policy["code"], policy["release"]) == (old["code"], old["release"])
+        return same_code or (may_be_same(old, policy) and old_block.starts_with(block))
+
+    same_labels = all(old["label"] in new for old in found["policies"])
+    return same_labels and not differences(found, description) and all(map(is_kept, found["policies"], found_blocks))

@@ -6,7 +6,6 @@ from matplotlib.lines import Line2D
 
 from bandit_agents.reporting import figure_layout as layout
 from bandit_agents.reporting import figure_style as style
-from bandit_agents.reporting.figures.common import first_means
 from bandit_agents.results.results import Results
 
 _MOST_ARMS, _MARKS_ON_A_LINE = 10, 5
@@ -44,7 +43,7 @@ def plot_beliefs(
         ax.fill_between(steps, estimate - 2 * error, estimate + 2 * error, color=look["color"], alpha=0.13, linewidth=0)
     shown = [estimates[-1] - 2 * errors[-1], estimates[-1] + 2 * errors[-1], estimates.ravel()]
     if result.regret_known and not (problem.changes or problem.varies or problem.phase_starts):
-        shown.append(first_means(results.experiment, range(run, run + 1))[0, arms])
+        shown.append(results.experiment.first_means(range(run, run + 1))[0, arms])
         for number, mean in enumerate(shown[-1]):
             ax.axhline(mean, color=style.colour(number), linestyle=":", linewidth=1.1)
         lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1.1, label="True mean"))

@@ -2,13 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.policy_results import PolicyResults
-from bandit_gym.envs.episodes import Stretch
-from bandit_gym.problems import Floats
-from bandit_gym.random import streams
 
 # `Results`, or any labels for some of its policies.
 ByLabel = Mapping[str, PolicyResults]
@@ -21,12 +16,6 @@ def experiment_of(results: ByLabel) -> Experiment:
     if not results:
         raise ValueError("there is nothing to draw: the results hold no policy")
     return next(iter(results.values())).experiment
-
-
-def first_means(experiment: Experiment, runs: range) -> Floats:
-    """The arms' means at the start of these runs, in the shape (runs, arms)."""
-    means = Stretch.start(experiment.problem, experiment.keys(streams.EPISODES, runs)).expected_rewards(0)
-    return np.broadcast_to(means, (len(runs), experiment.problem.n_arms))
 
 
 def regret_known(results: ByLabel) -> bool:

@@ -6,7 +6,7 @@ from matplotlib.ticker import PercentFormatter
 
 from bandit_agents.reporting import figure_layout as layout
 from bandit_agents.reporting import figure_style as style
-from bandit_agents.reporting.figures.common import ByLabel, experiment_of, first_means, regret_known, spread_widely
+from bandit_agents.reporting.figures.common import ByLabel, experiment_of, regret_known, spread_widely
 from bandit_gym.problems import Floats
 from bandit_gym.rewards import regret
 
@@ -103,7 +103,7 @@ def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
     problem, pulls = experiment.problem, [result.pulls for result in results.values()]
     names, xlabel = list(problem.names), "Arm"
     if problem.redrawn and not problem.varies:
-        order = np.argsort(-first_means(experiment, range(experiment.runs)), axis=1, kind="stable")
+        order = np.argsort(-experiment.first_means(range(experiment.runs)), axis=1, kind="stable")
         pulls = [np.take_along_axis(counts, order, axis=1) for counts in pulls]
         names, xlabel = [str(rank + 1) for rank in range(problem.n_arms)], "Arm's rank (1 is the best)"
     elif problem.fixed and regret_known(results):

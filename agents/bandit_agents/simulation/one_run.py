@@ -1,0 +1,158 @@
+"""One run of an experiment as an environment, which keeps the run's numbers and applies its stopping rule."""
+
+import math
+from collections import defaultdict
+from operator import index
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from bandit_agents.agent.agent import Agent
+from bandit_agents.agent.training import arrivals
+from bandit_agents.policies import UniformRandom
+from bandit_agents.policies.base import Policy
+from bandit_agents.results.experiment import MAX_RUNS, Block, CountPulls, Experiment
+from bandit_agents.results.outline import AnyEnv, Outline
+from bandit_agents.simulation.copies import reseeded_copy
+from bandit_agents.simulation.environments import discrete_actions, faithful_bandit
+from bandit_agents.stopping.base import StoppingRule
+from bandit_gym import BanditEnv, checks
+from bandit_gym.problems import Floats
+from bandit_gym.random import streams
+from bandit_gym.rewards import regret
+
+_PULLS_IN_A_COUNT = 1000
+
+
+class Stopped(Exception):
+    """The stopping rule has named a winner. It leaves any player's loop."""
+
+
+def agent_for(experiment: Experiment, policy: Policy, run: int = 0, stop: StoppingRule | None = None) -> Agent:
+    problem = experiment.problem
+    return Agent(
+        policy,
+        problem.n_arms,
+        problem.reward_range,
+        seed=experiment.seed,
+        run=run,
+        values=problem.known_values if experiment.known_values else None,
+        horizon=experiment.steps,
+        n_features=problem.n_features,
+        stop=stop,
+    )
+
+
+class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A bandit's run is one episode, whatever its time limit. Any other environment goes through its episodes."""
+
+    # Without a spec it has no time limit.
+    spec = None
+
+    def __init__(self, experiment: Experiment, run: int, count: CountPulls) -> None:
+        problem = experiment.problem
+        self._experiment, self._run, self._count = experiment, run, count
+        self._key = int(experiment.keys(streams.EPISODES, range(run, run + 1))[0])
+        given = problem.env if isinstance(problem, Outline) else None
+        env: AnyEnv = BanditEnv(problem) if given is None else reseeded_copy(given, experiment.seed, run, self._key)
+        super().__init__(env)
+        self.reward_range = problem.reward_range
+        self._actions, self._bandit = discrete_actions(env), faithful_bandit(env)
+        self._is_bandit = isinstance(env.unwrapped, BanditEnv)
+        self._checkpoints = [*experiment.checkpoints.tolist(), 0]
+        self._episodes = self.steps = 0
+        self.regret, self.reward, self._optimal = 0.0, 0.0, 0.0 if self._bandit else math.nan
+        self.pulls, self._rewards = [0] * problem.n_arms, [0.0] * problem.n_arms
+        self._curves: list[tuple[float, float, float, float]] = []
+        self._last_means: Floats | None = None
+        # What the latest step was chosen for, and what the next will be.
+        self.observation = self._next_observation = None
+        self._watcher = experiment.stop and agent_for(experiment, UniformRandom(), run, experiment.stop)
+        self._arrivals = arrivals(experiment.steps, experiment.batch_size, experiment.delay, experiment.seed, run)
+        self._unseen: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
+
+    @property
+    def winner(self) -> int | None:
+        return self._watcher.winner if self._watcher else None
+
+    @property
+    def best_by_mean(self) -> int:
+        pulls = np.array(self.pulls)
+        return int(np.argmax(np.where(pulls > 0, self._rewards / np.maximum(pulls, 1), -np.inf)))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """The run decides the seed."""
+        inner, first = self.env.unwrapped, not self._episodes
+        seed = (self._key % 2**31) if first else None
+        if first:
+            self.env.action_space.seed(self._key)
+        if isinstance(inner, BanditEnv):
+            seed = self._wind(inner) if first or not inner.one_pull else None
+        self._episodes += 1
+        self._next_observation, info = self.env.reset(seed=seed)
+        return self._next_observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        try:
+            arm = self._actions.index(index(action))
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"action must be an integer from {self._actions[0]} to {self._actions[-1]}, got {checks.shown(action)}"
+            ) from None
+        self.steps += 1
+        if self._bandit and (self.steps == self._experiment.steps or (self._watcher and self._may_move())):
+            self._last_means = self._bandit.expected_rewards
+        self.observation = self._next_observation
+        self._next_observation, paid, terminated, truncated, info = self.env.step(action)
+        reward = float(paid)
+        if not (self._bandit or abs(reward) <= checks.MAX_MAGNITUDE):
+            checks.check_number(f"the reward of {self._experiment.problem.id}", reward)
+        self._record(arm, reward, info["regret"] if self._bandit else math.nan)
+        if self._watcher:
+            self._unseen[next(self._arrivals)].append((arm, reward))
+            for pull in self._unseen.pop(self.steps, ()):
+                self._watcher.update(*pull)
+            if self._watcher.winner is not None:
+                raise Stopped
+        return self._next_observation, reward, terminated, truncated and not self._is_bandit, {}
+
+    def block(self, recommended: int) -> Block:
+        """The finished run. After an early end, it keeps its totals at all later checkpoints."""
+        self._count(self._experiment.steps - self.steps + self.steps % _PULLS_IN_A_COUNT)
+        totals, gap = self._totals(), math.nan
+        curves = self._curves + [totals] * (len(self._checkpoints) - 1 - len(self._curves))
+        if self._bandit and not self._bandit.problem.varies:
+            means = self._bandit.expected_rewards if self._last_means is None else self._last_means
+            gap = float(regret(means.max(), means[recommended]))
+        ends = np.array([[self.steps], [recommended], [gap]])
+        return Block(np.array(totals[:3])[:, None], np.array([self.pulls], np.int64), np.array(curves), ends)
+
+    def _record(self, arm: int, reward: float, lost: float) -> None:
+        self.pulls[arm] += 1
+        self._rewards[arm] += reward
+        self.regret += lost
+        self.reward += reward
+        self._optimal += lost <= 0
+        if self.steps == self._checkpoints[len(self._curves)]:
+            self._curves.append(self._totals())
+        if self.steps % _PULLS_IN_A_COUNT == 0:
+            self._count(_PULLS_IN_A_COUNT)
+
+    def _totals(self) -> tuple[float, float, float, float]:
+        return self.regret, self.reward, self._optimal, self.regret * self.regret
+
+    def _may_move(self) -> bool:
+        return bool(self._bandit and (self._bandit.problem.changes or self._bandit.problem.phase_starts))
+
+    def _wind(self, bandit: BanditEnv) -> int | None:
+        """Make the next reset start this run's episode, and return its seed. A wrapper may not pass options on."""
+        # Where a wrapper ends an episode, the next must not be another run's.
+        episode, seed = self._run + self._episodes * MAX_RUNS, self._experiment.seed
+        if episode == 0:
+            return seed
+        BanditEnv.reset(bandit, seed=seed, options={"run": episode if bandit.one_pull else episode - 1})
+        # Wrappers draw from this generator, and need other numbers in each run.
+        bits = bandit.np_random.bit_generator
+        bits.state = type(bits)([self._key, self._episodes]).state
+        return None

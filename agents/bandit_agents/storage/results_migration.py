@@ -1,0 +1,42 @@
+"""Results and folders of format version 1, as version 2 has them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bandit_agents.results.experiment import STEPS, Block
+from bandit_agents.results.outline import Description
+from bandit_gym import PROBLEMS
+
+FIRST_RELEASE = "0.1.0"
+_REWRITTEN = ("IMED", "GaussianThompson", "PayoutIMED", "PayoutThompson")
+# These now allow for pulls whose rewards have not come.
+_CHANGED_IN_BATCHES = ("UCB1", "UCBTuned", "KLUCB", "DiscountedUCB", "SlidingWindowUCB", "EXP3", "GradientBandit")
+_DEEP, _LONG_ENOUGH = ("PPO", "A2C", "DQN"), 16_384
+
+
+def description_from_1(old: Description, n_arms: int = 0) -> Description:
+    problem = old["problem"] | {"built_in": old["problem"]["id"] in PROBLEMS, "code": None, "release": FIRST_RELEASE}
+    if not problem["built_in"]:
+        problem["facts"] = {"names": problem["parameters"].get("names") or [str(arm) for arm in range(n_arms)]}
+    policies = [policy | {"release": FIRST_RELEASE} for policy in old["policies"]]
+    return old | {"problem": problem, "delay": 0.0, "known_values": False, "stop": None, "policies": policies}
+
+
+def block_from_1(arrays: Mapping[str, np.ndarray]) -> Block:
+    """Version 1 did not record the arm that a run would name."""
+    ends = np.full(arrays["totals"].shape, np.nan)
+    ends[STEPS] = arrays["pulls"].sum(axis=1)
+    return Block(arrays["totals"], arrays["pulls"], arrays["curves"], ends)
+
+
+def known_change(policy: Description, steps: int, batch_size: int) -> str:
+    """How a stored policy is known to play differently today, or "" if it is not."""
+    name = policy["name"]
+    if policy["release"] != FIRST_RELEASE or not policy["built_in"]:
+        return ""
+    if name in _REWRITTEN or (name in _DEEP and steps < _LONG_ENOUGH):
+        return f"{name} has pulled differently since release {FIRST_RELEASE}"
+    if batch_size > 1 and name in _CHANGED_IN_BATCHES:
+        return f"{name} has pulled differently in batches since release {FIRST_RELEASE}"
+    return ""
