@@ -38,21 +38,20 @@ _RECOMMENDATION = np.uint64(2**62)
 
 def choose(state: Floats, available: Available, chosen: Integers) -> None:
     """Put each lane's next arm into `chosen`. One uniform draw decides both whether to explore and which arm."""
-    keys, count = local_array(LANES, np.uint64), count_of(state, available)
+    keys, exploited, count = local_array(LANES, np.uint64), local_array(LANES, np.int64), count_of(state, available)
     best_means, exploration = local_array(LANES, np.float64), local_array(LANES, np.float64)
     _prepare(state, available, header_of(state).choices, keys, best_means, exploration)
 
     if HAS_TREE and count == header_of(state).n_arms and tree_can_pick(state):
-        chosen[0] = pick_from_tree(state, _rest_of_draw(keys[0], exploration[0]))
+        exploited[0] = pick_from_tree(state, _rest_of_draw(keys[0], exploration[0]))
     else:
-        _scan(state, available, keys, best_means, exploration, chosen)
+        _scan(state, available, keys, best_means, exploration, exploited)
 
     for lane in range(LANES):
         uniform = to_uniform(keys[lane])
         position = uniform * (count / exploration[lane])
         explored = number_at(available, int(position if position < count - 1 else count - 1))
-        exploited = chosen[lane]
-        chosen[lane] = explored if uniform <= exploration[lane] else exploited
+        chosen[lane] = explored if uniform <= exploration[lane] else exploited[lane]
     header_of(state).choices += np.uint64(1)
 
 

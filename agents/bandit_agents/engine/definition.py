@@ -58,7 +58,7 @@ class Definition:
         if self.overrides("forget"):
             self.window = checks.check_integer("window", getattr(rule, "window", None), 1, MAX_WINDOW)
         self.samples = any("key" in methods[name].assigned for name in _CHOOSING if name in methods)
-        self.has_clock = self._has_clock()
+        self.keeps_scores = self._keeps_scores()
         self.needs_one_lane = bool(
             self.arm_arrays
             or self.run_arrays
@@ -69,20 +69,20 @@ class Definition:
         self.costly_score = "score" in methods and polynomial.__name__ in methods["score"].globals
         self.built_in = all(method.built_in for method in methods.values())
         self.may_raise = any(method.may_raise for method in methods.values())
-        self.remembers_choices = self.uses_pending or self.sets_probabilities or "chosen" in mentioned
+        self.uses_chosen = "chosen" in mentioned
+        self.remembers_choices = self.uses_pending or self.sets_probabilities or self.uses_chosen
 
         choosing = self._mentioned_by("score", "survey", "set_probabilities")
         self.flags = {
             "boltzmann": self.boltzmann,
             "samples": self.samples,
-            "has_clock": self.has_clock,
+            "has_clock": self.overrides("clock"),
             "surveys": self.overrides("survey"),
             "sets_probabilities": self.sets_probabilities,
             "uses_best_mean": "best_mean" in choosing,
             "uses_assumed_mean": "assumed_mean" in choosing,
-            "uses_pending": self.uses_pending,
             "uses_probability": self.uses_probability,
-            "rescores_a_choice": self.has_clock and bool({"pending", "chosen"} & choosing),
+            "scores_choices": bool({"pending", "chosen"} & choosing),
             "learns_every_arm": self.overrides("learn_every_arm"),
             "forgets": bool(self.window),
         }
@@ -102,7 +102,8 @@ class Definition:
         declarer = next(place for place, owner in enumerate(owners) if declaration in vars(owner))
         return not any(method in vars(owner) for owner in owners[:declarer] for method in methods)
 
-    def _has_clock(self) -> bool:
+    def _keeps_scores(self) -> bool:
+        """Whether a score lasts until its arm changes or the clock moves."""
         if not (self.overrides("clock") and self._still_holds("clock", "score")):
             return False
         moving = {"best_mean", "assumed_mean", "context"} & self._mentioned_by("score")

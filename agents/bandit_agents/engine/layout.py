@@ -27,6 +27,9 @@ _ARMS_AT_ONCE = 16
 # The distance between an arm's fields is compiled in, so it comes in a few sizes. Powers of two collide in the cache.
 _CAPACITIES = tuple(_ARMS_AT_ONCE * rows for rows in (1, 17, 257, 4097, math.ceil(checks.MAX_ARMS / _ARMS_AT_ONCE)))
 
+# Up to this many arms, it is quicker to visit every arm with a vector than one arm for each lane.
+_FEW_ARMS = 10
+
 _KINDS = {float: "float", int: "int", bool: "bool", np.uint64: "key"}
 _SHARED = {
     name: _KINDS[type(value)]
@@ -42,24 +45,28 @@ _HIDDEN = {*vars(Header), *vars(StoredArm), "key", "single_try", "rejected"}
 
 
 class Layout:
-    """The state of `lanes` runs like this one, with room to learn from `pulls` rewards."""
+    """The state of `lanes` runs like this one, with room to learn from `pulls` rewards.
 
-    def __init__(self, definition: Definition, run: Run, n_arms: int, lanes: int, pulls: int) -> None:
+    If every reward is `prompt`, nothing is ever pending, and choices need no count apart from pulls.
+    """
+
+    def __init__(self, definition: Definition, run: Run, n_arms: int, lanes: int, pulls: int, prompt: bool) -> None:
         self.definition, self._run, self.n_arms, self.lanes = definition, run, n_arms, lanes
-        optional = {"pending": (definition.uses_pending, 0.0), "value": (definition.uses_value, math.nan)}
-        learned = {"chosen": 0.0, "pulls": 0.0, "mean": 0.0, **definition.arm_fields}
-        learned |= {name: first for name, (used, first) in optional.items() if used}
+        optional = {"chosen": definition.uses_chosen or not prompt, "pending": definition.uses_pending and not prompt}
+        # With few arms, lanes would spend more on fetching a cheap score than on working it out again.
+        self._keeps_scores = definition.keeps_scores and (lanes == 1 or n_arms > _FEW_ARMS or definition.costly_score)
+        self._prompt, learned = prompt, {"pulls": 0.0, "mean": 0.0, **definition.arm_fields}
+        learned |= {name: 0.0 for name, needed in optional.items() if needed}
+        learned |= {"value": math.nan} if definition.uses_value else {}
         self.arm_fields = learned | {"score": 0.0, "probability": 0.0}
-        self._learned = len(learned) + (2 if definition.uses_probability else 1 if definition.has_clock else 0)
+        self._learned = len(learned) + (2 if definition.uses_probability else 1 if self._keeps_scores else 0)
         if lanes == 1:
             self.arm_fields["is_retired"] = 0.0
             if definition.uses_probability:
                 self.arm_fields |= {"latest_probability": 0.0, "earlier_probability": 1.0}
         self.run_fields = {"clock": 0.0, **definition.run_fields}
         self._spacing = lanes if lanes > 1 else next(capacity for capacity in _CAPACITIES if capacity >= n_arms)
-        self.has_tree = (
-            definition.has_clock and lanes == 1 and n_arms > _ARMS_AT_ONCE and not definition.uses_probability
-        )
+        self.has_tree = self._keeps_scores and lanes == 1 and n_arms > _ARMS_AT_ONCE and not definition.uses_probability
         # A run that is shorter than the window never forgets, and needs no room for the rest of it.
         self.window = min(definition.window, pulls)
         self._leaves = 1 << (n_arms - 1).bit_length() if self.has_tree else 0
@@ -104,6 +111,10 @@ class Layout:
             "arrays_start": self._arrays_start if self._array_stride else 0,
             "array_stride": self._array_stride,
             "learned_fields": self._learned,
+            "keeps_scores": self._keeps_scores,
+            "has_pending": definition.uses_pending and not self._prompt,
+            "counts_choices": "chosen" in self.arm_fields,
+            "has_few_arms": lanes > 1 and self.n_arms <= _FEW_ARMS,
             "has_tree": self.has_tree,
             # A costly score takes several arms at once, even if some of them do not exist.
             "arms_at_once": _ARMS_AT_ONCE if lanes == 1 and definition.costly_score and not indexes else 1,
@@ -171,7 +182,7 @@ class Layout:
         return start
 
     def _arm_members(self) -> dict[str, Member]:
-        members = {"number": Member("number")}
+        members = {"number": Member("number"), **({"pending": Member("zero")} if self._prompt else {})}
         members |= {name: Member("float", place * self._spacing) for place, name in enumerate(self.arm_fields)}
         for name, array in self.definition.arm_arrays.items():
             members[name] = Member("array", self._arm_arrays[name], "second", array.shape)
@@ -179,6 +190,7 @@ class Layout:
 
     def _run_members(self) -> dict[str, Member]:
         members = {name: Member(kind, place) for place, (name, kind) in enumerate(_SHARED.items())}  # type: ignore[arg-type]
+        members |= {"pending": Member("zero")} if self._prompt else {}
         members["memory"] = Member("table", len(_SHARED), shape=(0,))
         members["context"] = Member("array", self._context_start, "second", (self._n_features,))
         for place, name in enumerate(self.run_fields):

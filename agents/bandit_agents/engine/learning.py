@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandit_agents.engine.linking import slot
-from bandit_agents.engine.scoring import HAS_CLOCK, rescore
+from bandit_agents.engine.scoring import KEEPS_SCORES, rescore
 from bandit_agents.engine.stack import Floats, Integers, as_float, local_array, local_copy
 from bandit_agents.engine.state import (
     HEADER_LENGTH,
@@ -30,7 +30,8 @@ _mean_step, _learn = slot("mean_step", Policy.mean_step), slot("learn", Policy.l
 _learn_every_arm, _forget = slot("learn_every_arm", Policy.learn_every_arm), slot("forget", Policy.forget)
 _decide = slot("decide", StoppingRule.decide)
 _LEARNS_EVERY_ARM, _FORGETS = slot("learns_every_arm", False), slot("forgets", False)
-_USES_PENDING, _RESCORES_A_CHOICE = slot("uses_pending", False), slot("rescores_a_choice", False)
+_HAS_PENDING, _SCORES_CHOICES = slot("has_pending", False), slot("scores_choices", False)
+_COUNTS_CHOICES = slot("counts_choices", False)
 _TAKEN_LENGTH = slot("arm_stride", 1)
 # Pending pulls are halved each time that the rewards seen have grown by this share. A batch is over before that
 # matters, a delay that is short beside the run hardly feels it, and a pull that never reports is soon forgotten.
@@ -46,9 +47,9 @@ def await_reward(state: Floats, chosen: Integers, count: float) -> None:
     for lane in range(LANES):
         arm = taken_arm(state, chosen, taken, lane)
         arm.chosen += count
-        if _USES_PENDING:
+        if _HAS_PENDING:
             arm.pending = _at_least(arm.pending + count, 0.0)
-        if _RESCORES_A_CHOICE:
+        if KEEPS_SCORES and _SCORES_CHOICES:
             failed |= rescore(state, policy_of(parameters, state), arm, run_of(header, state, lane))
     return_arms(state, chosen, taken)
     header_of(state).scores_are_stale |= failed
@@ -66,10 +67,11 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
         arm, run = taken_arm(state, pulled, taken, lane), run_of(header, state, lane)
         run.key, run.probability = draw(key_of(state, lane), position), probabilities[lane]
         _show_reward(policy, arm, run, rewards[lane], count)
-        arm.chosen = _at_least(arm.chosen, arm.pulls)
-        if _USES_PENDING:
+        if _COUNTS_CHOICES:
+            arm.chosen = _at_least(arm.chosen, arm.pulls)
+        if _HAS_PENDING:
             arm.pending = _at_least(arm.pending - count, 0.0)
-        if HAS_CLOCK:
+        if KEEPS_SCORES:
             failed |= rescore(state, policy, arm, run)
     return_arms(state, pulled, taken)
     header_of(state).scores_are_stale |= failed
@@ -83,7 +85,7 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
                 _learn_every_arm(policy, arm_of(state, number, lane), run, rewards[lane], pulled[lane] == number)
     if _FORGETS:
         _slide_window(state, header, policy, position, pulled, rewards)
-    if _USES_PENDING:
+    if _HAS_PENDING:
         _fade_pending(state)
 
 
@@ -94,7 +96,7 @@ def amend(state: Floats, number: int, old_reward: float, new_reward: float) -> N
     for reward, count in (new_reward, 1.0), (old_reward, -1.0):
         run.pulls += count
         _show_reward(policy, arm, run, reward, count)
-    if HAS_CLOCK:
+    if KEEPS_SCORES:
         header_of(state).scores_are_stale |= rescore(state, policy, arm, run)
 
 
@@ -122,7 +124,7 @@ def _at_least(value: float, floor: float) -> float:
 
 def _add_to_pending(state: Floats, number: int, count: float) -> None:
     """Lanes are played in whole batches, so at a choice they all have as many pending pulls as the first."""
-    if _USES_PENDING:
+    if _HAS_PENDING:
         header_of(state).pending += _at_least(count, -arm_of(state, number, 0).pending)
 
 

@@ -64,7 +64,7 @@ class Linker:
 
     compiled_as: Mapping[object, object]
     owner: type = object
-    methods: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+    methods: Mapping[str, Linked] = field(default_factory=dict)
     slots: Mapping[str, object] = field(default_factory=dict)
     vectors_in_a_loop: int = 0
     _linked: dict[object, Linked | None] = field(default_factory=dict)
@@ -113,7 +113,7 @@ class Linker:
         itself = Linked(make, fingerprint, *names, reading.may_raise and not ours, ours)
         return _joined(make, fingerprint, [itself, *parts])
 
-    def _method(self, name: str) -> Callable[..., object] | None:
+    def _method(self, name: str) -> Linked | FunctionType | None:
         own = inspect.getattr_static(self.owner, name, None)
         return self.methods.get(name) or (own if isinstance(own, FunctionType) else None)
 

@@ -33,11 +33,14 @@ class Program:
         run: From `run_like`.
         lanes: The runs that are played side by side.
         pulls: The most rewards that a state will see.
+        prompt: Whether each reward is learned before the next choice, with no call of `await_reward`.
     """
 
-    def __init__(self, rule: Rule | Definition, run: Run, lanes: int = 1, pulls: int = 2**62) -> None:
+    def __init__(
+        self, rule: Rule | Definition, run: Run, lanes: int = 1, pulls: int = 2**62, prompt: bool = False
+    ) -> None:
         self.definition = definition = rule if isinstance(rule, Definition) else Definition(rule, run)
-        self.layout = Layout(definition, run, int(run.n_arms), lanes, pulls)
+        self.layout = Layout(definition, run, int(run.n_arms), lanes, pulls, prompt)
         # A stopping rule learns with code that mentions a policy's methods, in branches that it never takes.
         methods = dict.fromkeys(("score", "survey", "clock")) | definition.methods
         self._slots = self.layout.slots() | methods | definition.flags | {"exp": definition.exp}

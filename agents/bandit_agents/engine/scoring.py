@@ -27,7 +27,7 @@ from bandit_agents.policies.base import Policy
 from bandit_gym.random.streams import Keys, draw
 
 _score, _survey, _clock = slot("score", Policy.score), slot("survey", Policy.survey), slot("clock", Policy.clock)
-HAS_CLOCK = slot("has_clock", False)
+_HAS_CLOCK, KEEPS_SCORES = slot("has_clock", False), slot("keeps_scores", False)
 _SURVEYS, _SAMPLES = slot("surveys", False), slot("samples", False)
 _USES_BEST_MEAN, _USES_ASSUMED_MEAN = slot("uses_best_mean", False), slot("uses_assumed_mean", False)
 _ARMS_AT_ONCE = slot("arms_at_once", 1)
@@ -37,20 +37,13 @@ EXPLORATION, SURVEY, SET_PROBABILITIES = (np.uint64(2**40 + branch) for branch i
 
 def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floats) -> None:
     """Bring the available arms' scores up to date."""
-    if not HAS_CLOCK:
+    ticked = _read_clock(state) if _HAS_CLOCK else False
+    if not KEEPS_SCORES:
         _find_best_means(state, available, best_means)
         if _SURVEYS:
             _survey_each_lane(state, available, keys, best_means)
         _score_each(state, available, keys, best_means)
-        return
-    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
-    ticks = 0
-    for lane in range(LANES):
-        run = run_of(header, state, lane)
-        now = as_float(_clock(policy_of(parameters, state), run))
-        ticks += now != run.clock
-        run.clock = now
-    if ticks or header_of(state).scores_are_stale:
+    elif ticked or header_of(state).scores_are_stale:
         header_of(state).scores_are_stale = True
         _score_each(state, None, keys, best_means)
         if HAS_TREE:
@@ -58,8 +51,20 @@ def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floa
         header_of(state).scores_are_stale = False
 
 
+def _read_clock(state: Floats) -> bool:
+    """Returns whether it has moved in any lane."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    ticked = False
+    for lane in range(LANES):
+        run = run_of(header, state, lane)
+        now = as_float(_clock(policy_of(parameters, state), run))
+        ticked |= now != run.clock
+        run.clock = now
+    return ticked
+
+
 def rescore(state: Floats, policy: Policy, arm: StoredArm, run: Header) -> bool:
-    """For a policy with a clock, after this arm has changed. Returns whether the score is NaN."""
+    """Where scores are kept, after this arm has changed. Returns whether the score is NaN."""
     arm.score = as_float(_score(policy, arm, run))
     if HAS_TREE:
         place_in_tree(state, arm.number)

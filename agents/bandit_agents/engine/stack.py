@@ -30,8 +30,24 @@ def local_copy(length: int, source: Floats, start: int) -> Floats:
     raise TypeError(_ONLY_COMPILED)
 
 
-def blend(lanes: int, target: Floats, at: int, source: Floats, start: int, numbers: Integers, number: int) -> None:
-    """Copy source[start + lane] to target[at + lane] in each lane where numbers[lane] == number."""
+def blend(
+    rows: int, lanes: int, target: Floats, at: int, source: Floats, start: int, matches: Integers, wanted: int
+) -> None:
+    """Copy rows of `lanes` floats from source[start:] to target[at:], but only the lanes whose match is `wanted`."""
+    raise TypeError(_ONLY_COMPILED)
+
+
+def copy_lanes(
+    rows: int,
+    lanes: int,
+    target: Floats,
+    at: int,
+    source: Floats,
+    start: int,
+    numbers: Integers,
+    strides: tuple[int, int],
+) -> None:
+    """As `blend`, but for every lane, and each lane's two places move by its number times these strides."""
     raise TypeError(_ONLY_COMPILED)
 
 
@@ -72,31 +88,50 @@ def _local_copy(typing: Untyped, length: Untyped, source: Untyped, start: Untype
     return types.float64[::1](length, source, start), generate
 
 
-def _blend(
-    typing: Untyped,
-    lanes: Untyped,
-    target: Untyped,
-    at: Untyped,
-    source: Untyped,
-    start: Untyped,
-    numbers: Untyped,
-    number: Untyped,
-) -> Untyped:
+def _blend(typing: Untyped, rows: Untyped, lanes: Untyped, *others: Untyped) -> Untyped:
     def generate(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> None:
+        values = cgutils.unpack_tuple(builder, arguments[2])
         floats, integers = (ir.VectorType(item, lanes.literal_value) for item in (ir.DoubleType(), ir.IntType(64)))
-        old, new = (
-            builder.bitcast(address(context, builder, signature.args, arguments, place), floats.as_pointer())
-            for place in (1, 3)
+        target, source = (
+            builder.bitcast(address(context, builder, others, values, at), floats.as_pointer()) for at in (0, 2)
         )
-        listed = builder.bitcast(
-            context.make_array(numbers)(context, builder, arguments[5]).data, integers.as_pointer()
+        matches = builder.bitcast(
+            context.make_array(others[4])(context, builder, values[4]).data, integers.as_pointer()
         )
-        wanted = builder.insert_element(integers(None), arguments[6], cgutils.intp_t(0))
+        wanted = builder.insert_element(integers(None), values[5], cgutils.intp_t(0))
         wanted = builder.shuffle_vector(wanted, wanted, ir.VectorType(ir.IntType(32), integers.count)(None))
-        mask = builder.icmp_signed("==", builder.load(listed, align=8), wanted)
-        builder.store(builder.select(mask, builder.load(new, align=8), builder.load(old, align=8)), old, align=8)
+        mask = builder.icmp_signed("==", builder.load(matches, align=8), wanted)
+        # Without the fence LLVM makes a masked store, which the next load would have to wait for.
+        fence = f"llvm.arithmetic.fence.v{floats.count}f64"
+        fence = cgutils.get_or_insert_function(builder.module, ir.FunctionType(floats, [floats]), fence)
+        for row in range(rows.literal_value):
+            old, new = (builder.gep(start, [cgutils.intp_t(row)]) for start in (target, source))
+            blended = builder.select(mask, builder.load(new, align=8), builder.load(old, align=8))
+            builder.store(builder.call(fence, [blended]), old, align=8)
 
-    return types.none(lanes, target, at, source, start, numbers, number), generate
+    return types.none(rows, lanes, types.StarArgTuple.from_types(others)), generate
+
+
+def _copy_lanes(typing: Untyped, rows: Untyped, lanes: Untyped, *others: Untyped) -> Untyped:
+    """One float at a time. From a loop LLVM would make gathers and scatters, which take twice as long."""
+
+    def generate(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> None:
+        values = cgutils.unpack_tuple(builder, arguments[2])
+        starts = [address(context, builder, others, values, at) for at in (0, 2)]
+        numbers = context.make_array(others[4])(context, builder, values[4]).data
+        strides = cgutils.unpack_tuple(builder, values[5])
+        for lane in range(lanes.literal_value):
+            number = builder.load(builder.gep(numbers, [cgutils.intp_t(lane)]))
+            moved = [
+                builder.gep(start, [builder.mul(number, stride)]) for start, stride in zip(starts, strides, strict=True)
+            ]
+            for row in range(rows.literal_value):
+                target, source = (
+                    builder.gep(start, [cgutils.intp_t(row * lanes.literal_value + lane)]) for start in moved
+                )
+                builder.store(builder.load(source), target)
+
+    return types.none(rows, lanes, types.StarArgTuple.from_types(others)), generate
 
 
 def _multiply_add(typing: Untyped, a: Untyped, b: Untyped, c: Untyped) -> Untyped:
@@ -113,6 +148,7 @@ fused_multiply_add = intrinsic(_multiply_add)
 COMPILED_AS: dict[object, object] = {
     local_array: intrinsic(prefer_literal=True)(_local_array),
     local_copy: intrinsic(prefer_literal=True)(_local_copy),
+    copy_lanes: intrinsic(prefer_literal=True)(_copy_lanes),
     as_float: intrinsic(_as_float),
     blend: intrinsic(prefer_literal=True)(_blend),
 }

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bandit_agents.engine.linking import slot
-from bandit_agents.engine.stack import Floats, Integers, blend
+from bandit_agents.engine.stack import Floats, Integers, blend, copy_lanes
 from bandit_agents.engine.views import view
 from bandit_agents.policies.base import Policy
 from bandit_agents.policies.fields import Arm, Run
@@ -47,8 +47,7 @@ _RUN, _ARM, _ARMS, _POLICY = slot("run", Header), slot("arm", StoredArm), slot("
 _KEYS_START, _ARMS_START, _ARRAYS_START = slot("keys_start", 0), slot("arms_start", 0), slot("arrays_start", 0)
 ARM_STRIDE, _ARRAY_STRIDE = slot("arm_stride", 0), slot("array_stride", 0)
 _LEARNED_FIELDS = slot("learned_fields", 0)
-# Up to this many arms, it is quicker to visit every arm with a vector than one arm for each lane.
-_FEW_ARMS = 12
+_HAS_FEW_ARMS = slot("has_few_arms", False)
 
 
 def header_of(state: Floats) -> Header:
@@ -98,34 +97,17 @@ def taken_arm(state: Floats, numbers: Integers, taken: Floats, lane: int) -> Sto
 
 
 def return_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
-    if LANES > 1:
-        n_arms = header_of(state).all_arms
-        for number in range(n_arms if n_arms <= _FEW_ARMS else 0):
-            for field in range(_LEARNED_FIELDS):
-                blend(
-                    LANES,
-                    state,
-                    _ARMS_START + number * ARM_STRIDE + field * LANES,
-                    taken,
-                    field * LANES,
-                    numbers,
-                    number,
-                )
-        for lane in range(0 if n_arms <= _FEW_ARMS else LANES):
-            for field in range(_LEARNED_FIELDS):
-                state[_cell(_ARMS_START + numbers[lane] * ARM_STRIDE + lane, field)] = taken[field * LANES + lane]
+    if LANES > 1 and _HAS_FEW_ARMS:
+        for number in range(header_of(state).all_arms):
+            blend(_LEARNED_FIELDS, LANES, state, _ARMS_START + number * ARM_STRIDE, taken, 0, numbers, number)
+    elif LANES > 1:
+        copy_lanes(_LEARNED_FIELDS, LANES, state, _ARMS_START, taken, 0, numbers, (ARM_STRIDE, 0))
 
 
 def gather(source: Floats, start: int, stride: int, n_arms: int, fields: int, numbers: Integers, taken: Floats) -> None:
     """Copy the first fields of each lane's numbered arm, from arms in the shape (arms, fields, lanes)."""
-    for field in range(fields):
-        for number in range(n_arms if n_arms <= _FEW_ARMS else 0):
-            blend(LANES, taken, field * LANES, source, start + number * stride + field * LANES, numbers, number)
-    for lane in range(0 if n_arms <= _FEW_ARMS else LANES):
-        for field in range(fields):
-            taken[field * LANES + lane] = source[_cell(start + numbers[lane] * stride + lane, field)]
-
-
-def _cell(arm_start: int, field: int) -> np.uint64:
-    """Unsigned, so that no check for a negative index is compiled."""
-    return np.uint64(arm_start + field * LANES)
+    if _HAS_FEW_ARMS:
+        for number in range(n_arms):
+            blend(fields, LANES, taken, 0, source, start + number * stride, numbers, number)
+    else:
+        copy_lanes(fields, LANES, taken, 0, source, start, numbers, (0, stride))

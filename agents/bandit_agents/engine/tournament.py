@@ -24,63 +24,80 @@ HAS_TREE = slot("has_tree", False)
 _NODE: type[Node] = View("node", {name: Member("float", place) for place, name in enumerate(Node.__annotations__)})
 
 
+# What a parent needs to know of a child: its best score, its second, and its weight.
+Summary = tuple[float, float, float]
+
+
 def rebuild_tree(state: Floats) -> None:
-    leaves = header_of(state).leaves
+    start, leaves, scale = _shape(state)
     for number in range(leaves):
-        _fill_leaf(state, number)
-    for parent in range(leaves - 1, 0, -1):
-        _join(state, parent)
+        _fill_leaf(state, _node(state, start, leaves + number), number)
+    for place in range(leaves - 1, 0, -1):
+        left, right = _node(state, start, 2 * place), _node(state, start, 2 * place + 1)
+        _join(_node(state, start, place), _summary(left), _summary(right), False, scale)
 
 
 def place_in_tree(state: Floats, number: int) -> None:
     """After this arm's score has changed."""
-    _fill_leaf(state, number)
-    parent = (header_of(state).leaves + number) >> 1
-    while parent:
-        _join(state, parent)
-        parent >>= 1
+    start, leaves, scale = _shape(state)
+    place = leaves + number
+    summary = _fill_leaf(state, _node(state, start, place), number)
+    while place > 1:
+        sibling = _summary(_node(state, start, place ^ 1))
+        summary = _join(_node(state, start, place >> 1), summary, sibling, place & 1 == 1, scale)
+        place >>= 1
 
 
 def tree_can_pick(state: Floats) -> bool:
     """Not when scores differ by rounding alone: a scan counts those as ties."""
-    root = _node(state, 1)
+    root = _node(state, header_of(state).tree_start, 1)
     return BOLTZMANN or root.second < tie_level(root.best)
 
 
 def pick_from_tree(state: Floats, share: float) -> int:
     """The first arm at which the weights add up to this share of their total."""
-    place, leaves, node = 1, header_of(state).leaves, _node(state, 1)
+    start, leaves, _ = _shape(state)
+    place, node = 1, _node(state, start, 1)
     target = share * (node.left + node.right)
     while place < leaves:
-        goes_right = node.left == 0 or (target > node.left and node.right > 0)
-        place, part = (2 * place + 1, node.right) if goes_right else (2 * place, node.left)
-        target -= node.left if goes_right else 0.0
-        node = _node(state, place)
+        if node.right == 0 or (node.left > 0 and target <= node.left):
+            place, part = 2 * place, node.left
+        else:
+            place, part, target = 2 * place + 1, node.right, target - node.left
+        node = _node(state, start, place)
         if BOLTZMANN:
             target *= (node.left + node.right) / part
     return place - leaves
 
 
-def _node(state: Floats, place: int) -> Node:
-    return view(_NODE, state, header_of(state).tree_start + NODE_LENGTH * place, state, 0, 0)
+def _shape(state: Floats) -> tuple[int, int, float]:
+    header = header_of(state)
+    return header.tree_start, header.leaves, header.inverse_temperature
 
 
-def _fill_leaf(state: Floats, number: int) -> None:
-    leaf = _node(state, header_of(state).leaves + number)
+def _node(state: Floats, start: int, place: int) -> Node:
+    return view(_NODE, state, start + NODE_LENGTH * place, state, 0, 0)
+
+
+def _summary(node: Node) -> Summary:
+    return node.best, node.second, node.left + node.right
+
+
+def _fill_leaf(state: Floats, leaf: Node, number: int) -> Summary:
     live = number < header_of(state).all_arms and not arm_of(state, number, 0).is_retired
     leaf.best, leaf.left = (arm_of(state, number, 0).score, 1.0) if live else (-math.inf, 0.0)
     leaf.second, leaf.right = -math.inf, 0.0
+    return _summary(leaf)
 
 
-def _join(state: Floats, place: int) -> None:
-    node, left, right = _node(state, place), _node(state, 2 * place), _node(state, 2 * place + 1)
-    best, other = (left.best, right.best) if left.best > right.best else (right.best, left.best)
-    if BOLTZMANN:
-        lesser = weight_of(other, best, header_of(state).inverse_temperature)
-    else:
-        lesser = 0.0
-        second = left.second if left.second > right.second else right.second
-        node.second = other if second < other < best else second
-    node.left = (left.left + left.right) * (1.0 if left.best == best else lesser)
-    node.right = (right.left + right.right) * (1.0 if right.best == best else lesser)
-    node.best = best
+def _join(node: Node, one: Summary, other: Summary, swapped: bool, inverse_temperature: float) -> Summary:
+    """Fill a node from its children, of which `one` is the left unless they are swapped."""
+    best, worse = one[0] if one[0] > other[0] else other[0], one[0] if one[0] < other[0] else other[0]
+    second = one[1] if one[1] > other[1] else other[1]
+    worse_if_less = worse if worse < best else -math.inf
+    second = worse_if_less if worse_if_less > second else second
+    discount = weight_of(worse, best, inverse_temperature) if BOLTZMANN else 0.0
+    weights = one[2] * (1.0 if one[0] == best else discount), other[2] * (1.0 if other[0] == best else discount)
+    node.best, node.second = best, second
+    node.left, node.right = (weights[1], weights[0]) if swapped else weights
+    return best, second, weights[0] + weights[1]

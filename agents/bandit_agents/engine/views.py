@@ -24,8 +24,14 @@ from bandit_agents.engine.bytecode import digest
 from bandit_agents.engine.numba_internals import AttributeTemplate, RefType, Untyped, cgutils, iternext_impl
 
 Seen = TypeVar("Seen")
-Kind = Literal["float", "int", "key", "bool", "none", "number", "array", "table"]
+Kind = Literal["float", "int", "key", "bool", "none", "zero", "number", "array", "table"]
 _WORDS = {"float": types.float64, "int": types.int64, "key": types.uint64, "bool": types.int64}
+_TYPES = _WORDS | {
+    "bool": types.boolean,
+    "none": types.Optional(types.float64),
+    "zero": types.float64,
+    "number": types.int64,
+}
 _POINTER = types.CPointer(types.float64)
 
 
@@ -55,9 +61,7 @@ class View(types.Type):  # type: ignore[misc]
         kind, _, _, shape = self.members[name]
         if kind in ("array", "table"):
             return types.Array(types.float64, len(shape), "C", readonly=not self.writable)
-        return {"bool": types.boolean, "none": types.Optional(types.float64), "number": types.int64}.get(
-            kind
-        ) or _WORDS[kind]
+        return _TYPES[kind]
 
 
 class Views(types.SimpleIterableType):  # type: ignore[misc]
@@ -120,6 +124,8 @@ def _get(context: Untyped, builder: Untyped, kind: View, view: Untyped, name: st
     member = kind.members[name]
     if member.kind == "number":
         return builder.extract_value(view, 2)
+    if member.kind == "zero":
+        return ir.DoubleType()(0.0)
     if member.kind == "none":
         return context.make_optional_none(builder, types.float64)
     if member.kind == "array":

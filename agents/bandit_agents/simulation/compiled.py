@@ -39,10 +39,10 @@ class CompiledRunner:
         self._delay_scale = feedback.delay_scale(experiment.delay)
         self._late = experiment.batch_size > 1 or experiment.delay > 0
         self._longest_wait = feedback.longest_wait(steps, experiment.batch_size, self._delay_scale)
-        in_lanes = planning.suits_lanes(experiment, definition) and not self._problem.needs_one_lane
-        self._program = Program(definition, run, planning.LANES if in_lanes else 1, steps)
-        if in_lanes and self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
-            self._program = Program(definition, run, 1, steps)
+        lanes = 1 if self._problem.needs_one_lane else planning.lanes_for(experiment, definition)
+        self._program = Program(definition, run, lanes, steps, prompt=not self._late)
+        if lanes > 1 and self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
+            self._program = Program(definition, run, 1, steps, prompt=not self._late)
         if self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
             check_memory(self._group_bytes(), f"one run of {policy.label} for {steps:,} steps")
         self._lanes = self._program.layout.lanes
@@ -108,7 +108,9 @@ class CompiledRunner:
         totals, ends = (
             each.reshape(groups, 3, lanes).swapaxes(0, 1).reshape(3, -1)[:, : len(runs)] for each in (totals, ends)
         )
-        pulls = layout.arm_field(states, "chosen").transpose(0, 2, 1).astype(np.int64, order="C")
+        pulls = (
+            layout.arm_field(states, "chosen" if self._late else "pulls").transpose(0, 2, 1).astype(np.int64, order="C")
+        )
         sums = curves.reshape(-1, 4, lanes).sum(axis=2)
         if self._stop:
             sums += _after_stopping(totals, ends[STEPS], checkpoints)

@@ -6,7 +6,8 @@ from itertools import pairwise
 from bandit_agents.engine.definition import Definition
 from bandit_agents.results.experiment import Experiment
 
-LANES = 16
+# The wide groups are quicker, but would leave few runs in too few blocks to share among cores.
+LANES, _WIDE_LANES, _FEWEST_RUNS_IN_WIDE_GROUPS = 16, 64, 1024
 # Fewer runs than this are quicker one at a time than in a group of lanes that is mostly empty.
 _FEWEST_RUNS_IN_LANES = 4
 # With more arms, one lane is quicker: it has a tournament tree, or takes a costly score many arms at once.
@@ -20,19 +21,21 @@ WORK_IN_A_CALL = 2 * 10**8
 _ENOUGH_BLOCKS = 64
 
 
-def suits_lanes(experiment: Experiment, definition: Definition) -> bool:
+def lanes_for(experiment: Experiment, definition: Definition) -> int:
     n_arms = experiment.problem.n_arms
     # Delays and stopping put the runs out of step.
     apart = definition.needs_one_lane or experiment.delay or experiment.stop
-    tree = definition.has_clock and n_arms > _MOST_ARMS_WITHOUT_A_TREE
+    tree = definition.keeps_scores and n_arms > _MOST_ARMS_WITHOUT_A_TREE
     costly = definition.costly_score and n_arms > _MOST_COSTLY_ARMS_IN_LANES
-    return experiment.runs >= _FEWEST_RUNS_IN_LANES and not (apart or tree or costly)
+    if experiment.runs < _FEWEST_RUNS_IN_LANES or apart or tree or costly:
+        return 1
+    return _WIDE_LANES if experiment.runs >= _FEWEST_RUNS_IN_WIDE_GROUPS else LANES
 
 
 def work_in_a_pull(experiment: Experiment, definition: Definition, lanes: int) -> int:
     problem = experiment.problem
-    scores = problem.n_arms.bit_length() if definition.has_clock and lanes == 1 else problem.n_arms
-    costly = definition.costly_score and not definition.has_clock
+    scores = problem.n_arms.bit_length() if definition.keeps_scores and lanes == 1 else problem.n_arms
+    costly = definition.costly_score and not definition.keeps_scores
     arrays = sum(array.size for array in definition.arm_arrays.values()) // _SLOWDOWN_OF_ONE_LANE
     work = _WORK_IN_A_PULL + scores * ((_WORK_IN_A_COSTLY_SCORE if costly else 1) + arrays)
     work += problem.n_arms * _WORK_IN_A_COSTLY_SCORE * (problem.changes or problem.varies)

@@ -1,11 +1,13 @@
 """A problem as the compiled loop takes it: its linked methods, its parameters, and tables of its arms."""
 
+from functools import cache
+
 import numpy as np
 
 from bandit_agents.engine import errors
 from bandit_agents.engine.definition import COMPILED_AS
 from bandit_agents.engine.layout import aligned_zeros
-from bandit_agents.engine.linking import Linker
+from bandit_agents.engine.linking import Linked, Linker
 from bandit_agents.engine.parameters import Parameters
 from bandit_agents.engine.views import Member, View
 from bandit_agents.simulation import pulling
@@ -13,7 +15,6 @@ from bandit_gym import checks
 from bandit_gym.problems import Floats, Problem
 from bandit_gym.random.streams import Keys
 
-_STEP_METHODS = {method.__name__: method for method in (pulling.uniform, pulling.normal, pulling.shuffled)}
 _STEP_MEMBERS = {
     name: Member("key" if kind is np.uint64 else "int", place)
     for place, (name, kind) in enumerate(pulling.CompiledStep.__annotations__.items())
@@ -21,11 +22,19 @@ _STEP_MEMBERS = {
 }
 
 
+@cache
+def _linked_step_methods() -> dict[str, Linked]:
+    return {
+        method.__name__: Linker(COMPILED_AS).link(method)
+        for method in (pulling.uniform, pulling.normal, pulling.shuffled)
+    }
+
+
 class ProblemProgram:
     def __init__(self, problem: Problem) -> None:
         self.problem, kind = problem, type(problem)
         used = {"mean": True, "reward": True, "change": problem.changes, "context": bool(problem.n_features)}
-        linker = Linker(COMPILED_AS, kind, _STEP_METHODS)
+        linker = Linker(COMPILED_AS, kind, _linked_step_methods())
         self._methods = {name: linker.link(getattr(kind if wanted else Problem, name)) for name, wanted in used.items()}
         for method in kind.mean, kind.reward:
             errors.check_returns(problem.id, method)
