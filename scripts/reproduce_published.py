@@ -13,6 +13,8 @@ import typer
 
 from bandit_agents import (
     IMED,
+    MOSS,
+    RBSDA,
     UCB1,
     Arm,
     BetaThompson,
@@ -23,19 +25,19 @@ from bandit_agents import (
     Policy,
     Run,
     SlidingWindowUCB,
+    TsallisINF,
     simulate,
 )
-from bandit_agents.policies.beta_thompson import posterior_draw
 from bandit_gym import GaussianBandit, KArmedBandit, Problem, RandomBernoulliBandit, SwitchingBandit
 from bandit_gym.problems import Floats
 
 
 @dataclass(frozen=True)
-class ThompsonAfterOnePullEach(Policy):
+class ThompsonAfterOnePullEach(BetaThompson):
     """Baudry et al. pull each arm once before they sample."""
 
     def score(self, arm: Arm, run: Run) -> float:
-        return posterior_draw(run, arm.mean, arm.pulls) if arm.pulls > 0 else math.inf
+        return super().score(arm, run) if arm.pulls > 0 else math.inf
 
 
 class Case(NamedTuple):
@@ -69,11 +71,18 @@ def baudry(runs: int) -> Iterator[Case]:
     for arms, published, deviation in ([0.8, 0.9], "11.2", 10.0), ([0.5, 0.6], "22.9", 29.2):
         ours = play(KArmedBandit(arms), ThompsonAfterOnePullEach(), 20_000, runs)
         yield Case(f"Thompson, Bernoulli {arms}: regret", published, ours, 5000, deviation)
-    ours = play(GaussianBandit([1.5, 1, 0.5, 0]), GaussianThompson(), 20_000, runs)
+    ours = play(GaussianBandit([1.5, 1, 0.5, 0]), GaussianThompson(noise_variance=1), 20_000, runs)
     yield Case("Thompson, four Gaussian arms: regret", "49.7", ours, 5000, 26.9)
+    for name, problem, published, deviation in (
+        ("Bernoulli [0.8, 0.9]", KArmedBandit([0.8, 0.9]), "11.5", 10.1),
+        ("Bernoulli [0.5, 0.6]", KArmedBandit([0.5, 0.6]), "22.0", 34.5),
+        ("Gaussian [0.5, 0]", GaussianBandit([0.5, 0]), "25.6", 62.8),
+    ):
+        yield Case(f"RB-SDA, {name}: regret", published, play(problem, RBSDA(), 20_000, runs), 5000, deviation)
     for name, policy, regrets in (
         ("Thompson", ThompsonAfterOnePullEach(), ("13.8", "27.8", "45.8")),
         ("IMED", IMED(), ("15.1", "31.9", "51.2")),
+        ("RB-SDA", RBSDA(), ("14.8", "31.8", "51.1")),
     ):
         for steps, published in zip((100, 1000, 10_000), regrets, strict=True):
             ours = play(RandomBernoulliBandit(10), policy, steps, runs)
@@ -130,12 +139,20 @@ def garivier_and_moulines(runs: int) -> Iterator[Case]:
         yield Case(f"{name}: regret", published, play(SwitchingBandit(), policy, 10_000, runs), 2000)
 
 
+def independent_scripts(runs: int) -> Iterator[Case]:
+    """The scripts' own errors are taken to be those of 2,000 runs."""
+    for policy, expected in (MOSS(), "48.1"), (TsallisINF(reduced_variance=False), "84.8"), (TsallisINF(), "57.4"):
+        ours = play(RandomBernoulliBandit(10), policy, 1000, runs)
+        yield Case(f"{policy.label}, ten random arms, 1,000 steps: regret", expected, ours, 2000)
+
+
 SOURCES = {
     "Baudry": baudry,
     "SMPyBandits": smpybandits,
     "Duan": duan,
     "Sutton and Barto": sutton_and_barto,
     "Garivier": garivier_and_moulines,
+    "Independent": independent_scripts,
 }
 
 

@@ -255,6 +255,8 @@ class Agent:
         ends += () if reward_range is None else inputs.reward_range_of(reward_range, None)
         setting = replace(self._learner.setting, n_arms=number + 1, reward_range=(min(ends), max(ends)), values=values)
         self._install(self._learner.with_another_arm(setting), arms)
+        self._policy = self._policy.with_another_arm()
+        self._stop = self._stop and self._stop.with_another_arm()
         return number
 
     def retire_arm(self, arm: ArmOrName) -> None:

@@ -148,7 +148,8 @@ class Learner:
             scores = self.policy.assess(self.policy.live, None, 1)[0]
             leader = int(np.argmax(np.where(self.policy.field("is_retired") == 0, scores, -math.inf)))
         policy, *stop = (carried_over(rule, setting.run, leader) for rule in self.rules)
-        return self._like(setting, policy, stop[0] if stop else None, winner=None)
+        rules = self.policy.rule.with_another_arm(), self.stop.rule.with_another_arm() if self.stop else None
+        return type(self)(*rules, setting, self.policy.key, (policy, stop[0] if stop else None))  # type: ignore[arg-type]
 
     def with_horizon(self, horizon: int | None) -> Self:
         setting, (learned, winner) = replace(self.setting, horizon=horizon), self.learned()

@@ -203,6 +203,7 @@ def carried_over(old: LiveRule, run: Run, leader: int) -> Learned:
             rule.rescale(arm, old.run, wider)
             for name, field in arms.items():
                 field[number] = getattr(arm, name)
+        learned["run"] = {name: getattr(wider, name) for name in learned["run"]}
     first = old.program.layout.arm_fields | old.definition.arm_arrays
     learned["arms"] = {
         name: np.concatenate([field, [field[leader] if name in rule.inherited else first[name]]])

@@ -14,8 +14,10 @@ from bandit_agents.policies.kl_ucb import KLUCB
 from bandit_agents.policies.lin_ucb import LinUCB
 from bandit_agents.policies.linear_thompson import LinearThompson
 from bandit_agents.policies.moss import MOSS
+from bandit_agents.policies.payout_gittins import PayoutGittins
 from bandit_agents.policies.payout_imed import PayoutIMED
 from bandit_agents.policies.payout_thompson import PayoutThompson
+from bandit_agents.policies.rbsda import RBSDA
 from bandit_agents.policies.sliding_window_ucb import SlidingWindowUCB
 from bandit_agents.policies.softmax import Softmax
 from bandit_agents.policies.tsallis_inf import TsallisINF
@@ -29,6 +31,7 @@ __all__ = [
     "KLUCB",
     "MOSS",
     "POLICIES",
+    "RBSDA",
     "UCB1",
     "Arm",
     "BetaThompson",
@@ -41,6 +44,7 @@ __all__ = [
     "Greedy",
     "LinUCB",
     "LinearThompson",
+    "PayoutGittins",
     "PayoutIMED",
     "PayoutThompson",
     "Policy",

@@ -34,23 +34,23 @@ class KLUCB(Policy[EntropyArm]):
             p = p if arm.pulls > 0 else unit(run.assumed_mean, run)
             seen = max(arm.pulls, 1.0)
             p += arm.pending / n * ((seen * p + 1) / (seen + 2) - p)
-            entropy = _entropy(p)
-        return run.low + run.width * _bound(p, entropy, math.log(run.pulls + run.pending) / n)
+            entropy = entropy_of(p)
+        return run.low + run.width * upper_bound(p, entropy, math.log(run.pulls + run.pending) / n)
 
     def learn(self, arm: EntropyArm, run: Run, reward: float) -> None:
-        arm.entropy = _entropy(unit(arm.mean, run))
+        arm.entropy = entropy_of(unit(arm.mean, run))
 
     def rescale(self, arm: EntropyArm, before: Run, run: Run) -> None:
-        arm.entropy = _entropy(unit(arm.mean, run))
+        arm.entropy = entropy_of(unit(arm.mean, run))
 
 
-def _entropy(p: float) -> float:
+def entropy_of(p: float) -> float:
     entropy = -p * log(p) - (1 - p) * log(1 - p)
     return entropy if (p > 0) & (p < 1) else 0.0
 
 
 @as_compiled
-def _bound(p: float, entropy: float, budget: float) -> float:
+def upper_bound(p: float, entropy: float, budget: float) -> float:
     """The q ≥ p at which kl(p, q) = budget.
 
     In y = -ln(1 - q) the equation is convex and nearly straight, so two steps of Halley's method do.

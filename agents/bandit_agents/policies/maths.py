@@ -75,6 +75,12 @@ def unit(reward: float, run: Run) -> float:
     return min(max((reward - run.low) / run.width, 0.0), 1.0)
 
 
+def round_to_bits(x: float, bits: int) -> float:
+    """x with only this many significant binary digits (Veltkamp's split)."""
+    shifted = x * ((1 << (53 - bits)) + 1)
+    return shifted - (shifted - x)
+
+
 def add_square(squares: float, arm: Arm, run: Run, reward: float) -> float:
     """For `learn`: the arm's sum of squared deviations from its mean, with this reward in it (Welford, 1962)."""
     before, deviation = arm.pulls - run.count, reward - arm.mean

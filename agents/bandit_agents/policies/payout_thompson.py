@@ -1,33 +1,36 @@
 from dataclasses import dataclass
 
-from bandit_agents.policies.base import Run
-from bandit_agents.policies.beta_thompson import posterior_draw
+from bandit_agents.policies.beta_prior import BetaPriorPolicy
 from bandit_agents.policies.maths import exp, log, uniform
-from bandit_agents.policies.payout import PayoutArm, PayoutPolicy, outcomes, share
+from bandit_agents.policies.payout import FULL_DOUBT, NO_DOUBT, PayoutArm, PayoutPolicy, PayoutRun, outcomes, share
 
-# The prior chance that an arm whose payouts have all been equal has a second, larger one.
-_DOUBT = 0.01
+# The share of draws that suppose a hidden payout, with full doubt (even odds) and with some.
+_OFTEN, _SELDOM = 0.5, 0.01
 
 
 @dataclass(frozen=True)
-class PayoutThompson(PayoutPolicy):
-    """Thompson sampling for arms that pay nothing or one fixed amount: payout · Beta(1 + paid, 1 + unpaid).
+class PayoutThompson(PayoutPolicy, BetaPriorPolicy[PayoutArm, PayoutRun]):
+    """Thompson sampling for arms that pay nothing or one amount: amount · Beta(a + paid, b + unpaid).
 
-    Until an arm has paid, its payout is the top of the range. One that pays two amounts, or a negative one,
-    is learned on the whole range instead.
+    Until an arm has paid, its amount is the top of the range, unless the agent was told its value.
     Source: this library; it builds on Thompson (1933).
 
-    >>> agent = Agent(PayoutThompson(), n_arms=2, reward_range=(0, 4), seed=0)
+    Args:
+        prior: The pair (a, b), or a list with a pair for each arm. (3, 97) says "pays about 3% of the time, as if from
+            100 pulls". By default, and for an arm added to such a list, it is (1, 1): all rates are equally likely.
+
+    >>> agent = Agent(PayoutThompson(), n_arms=2, reward_range=(0, 4), values=[1, 4], seed=0)
     >>> agent.update(0, 1.0)  # 1 · Beta(2, 1) beats 4 · Beta(1, 1) one time in six
     >>> agent.probabilities.round(1).tolist()
     [0.2, 0.8]
     """
 
-    def score(self, arm: PayoutArm, run: Run) -> float:
-        low, high = outcomes(arm, run)
+    def score(self, arm: PayoutArm, run: PayoutRun) -> float:
+        low, high, doubt = outcomes(arm, run)
         chance = share(arm.mean, low, high)
         # Now and then, suppose that a Beta(1, payouts) share of payouts is the top of the range. Otherwise an
         # arm that pays 1 or 10 and happens to pay 1 first would be written off for ever.
-        hidden_share = 1 - exp(log(min(uniform(run) / _DOUBT, 1.0)) / max(chance * arm.pulls, 1.0))
-        high += hidden_share * (run.high - high)
-        return low + (high - low) * posterior_draw(run, chance, arm.pulls)
+        luck = min(uniform(run) / (_OFTEN if doubt == FULL_DOUBT else _SELDOM), 1.0)
+        hidden_share = 1 - exp(log(luck) / max(chance * arm.pulls, 1.0))
+        high += 0.0 if doubt == NO_DOUBT else hidden_share * (run.high - high)
+        return low + (high - low) * self.posterior_draw(arm, run, chance)

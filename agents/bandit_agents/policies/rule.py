@@ -62,7 +62,11 @@ class Rule(Generic[ArmType, RunType]):
             )
 
     def rescale(self, arm: ArmType, before: Run, run: RunType) -> None:
-        """Bring an arm's own fields up to date after the reward range has widened. It is never compiled."""
+        """Update an arm's own fields, and the run's, after the reward range has widened. It is never compiled."""
+
+    def with_another_arm(self) -> Self:
+        """The rule to go on with when an arm is added. One with a parameter for each arm must extend it."""
+        return self
 
     def mean_step(self, arm: ArmType, run: RunType) -> float:
         """How far the pulled arm's mean moves towards its new reward."""

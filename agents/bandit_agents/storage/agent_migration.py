@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bandit_agents.policies import GaussianThompson, GradientBandit
+from bandit_agents.policies import IMED, GaussianThompson, GradientBandit
 from bandit_agents.policies.base import Policy
+from bandit_agents.policies.histogram import MOST_AMOUNTS
+from bandit_agents.policies.payout import PayoutPolicy
+from bandit_gym.rewards import range_width
 
 Content = dict[str, Any]
 
@@ -42,7 +45,33 @@ def _gaussian_thompson(state: Content, reward_range: tuple[float, float]) -> Non
     }
 
 
+def _imed(state: Content, reward_range: tuple[float, float]) -> None:
+    """Only the mean was kept. With the past put at the two ends of the range, the index stays what it was."""
+    arms, (low, high) = state["arms"], reward_range
+    highs = arms["pulls"] * np.clip((arms["mean"] - low) / range_width(low, high), 0, 1)
+    highs = np.where(np.isclose(highs, highs.round(), rtol=1e-12), highs.round(), highs)
+    lows = arms["pulls"] - highs
+    arms["distinct"] = np.sign(lows) + np.sign(highs)
+    arms["amounts"], arms["counts"] = np.zeros((2, len(lows), MOST_AMOUNTS + 1))
+    arms["amounts"][:, 0], arms["counts"][:, 0] = np.where(lows > 0, low, high), np.where(lows > 0, lows, highs)
+    arms["amounts"][:, 1], arms["counts"][:, 1] = high, np.where(lows > 0, highs, 0)
+
+
+def _payout_policy(state: Content, reward_range: tuple[float, float]) -> None:
+    """An arm was a coin between 0 and its payout, or between the ends of the range. It gets that coin's moments."""
+    arms, (low, high) = state["arms"], reward_range
+    payout, irregular = arms.pop("payout"), arms.pop("irregular") > 0
+    below = (arms["mean"] - np.where(irregular, low, 0)) / range_width(low, high)
+    above = (np.where(irregular, high, payout) - arms["mean"]) / range_width(low, high)
+    arms["squares"] = arms["pulls"] * np.maximum(below * above, 0)
+    arms["cubes"] = arms["squares"] * (above - below)
+    tops = np.where(irregular, 1, (arms["pulls"] * arms["mean"] / (high or 1)).round())
+    state["run"]["top_payouts"] = tops[(payout >= high * (1 - 1e-6)) & (arms["pulls"] > 0)].sum()
+
+
 _BY_POLICY: dict[type, Callable[[Content, tuple[float, float]], None]] = {
+    IMED: _imed,
+    PayoutPolicy: _payout_policy,
     GradientBandit: _gradient_bandit,
     GaussianThompson: _gaussian_thompson,
 }
