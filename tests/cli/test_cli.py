@@ -143,6 +143,8 @@ def test_an_own_policy_can_be_named(run):
         ("--probabilities 0.5,nan", "probabilities[1]"),
         ("--probabilities 0.5,0.5 --values 1", "values must have one entry"),
         ("--arms missing.csv", "missing.csv"),
+        ("--problem table:days.csv", "--rewards"),
+        ("--features age", "--rewards"),
         ("--steps many", "--steps must be a whole number"),
         ("--steps 50.000", "--steps must be a whole number"),
         ("--runs 0", "runs must be"),

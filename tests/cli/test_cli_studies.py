@@ -119,6 +119,15 @@ def test_regret_in_hindsight_can_be_negative(run):
     assert f" {int(follower['regret'])}" in run(line)
 
 
+def test_a_table_of_rewards_can_have_a_context(run):
+    # Each row's best arm pays 1, but no single arm is best on more than half of the rows.
+    Path("table.csv").write_text("weekend,email,banner\n" + "0,1,0\n1,0,1\n" * 200)
+    line = "--rewards table.csv --features weekend --problem table:shuffle=true -a lin-ucb --runs 4 --format json"
+    (row,) = json.loads(run(line))
+    assert row["regret"] == pytest.approx(400 - row["total_reward"])
+    assert row["total_reward"] > 360
+
+
 def test_a_stopping_rule_gives_pulls_and_errors(run):
     from bandit_agents import Confident
 

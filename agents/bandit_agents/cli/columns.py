@@ -38,8 +38,11 @@ def read(path: Path, context: typer.Context) -> "Counts | Log | Arms":
     # Imported late, so that --help is quick.
     from bandit_gym.tables import read_data
 
-    features = [name.strip() for name in (context.params.get("features") or "").split(",") if name.strip()]
-    return read_data(path, features=features, **given(context))
+    return read_data(path, features=listed(context.params.get("features")), **given(context))
+
+
+def listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
 def given(context: typer.Context) -> dict[str, str]:

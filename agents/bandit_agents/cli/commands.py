@@ -32,6 +32,9 @@ Problem = Annotated[
     str | None,
     _option(_PROBLEM, "NAME", "A problem such as gaussian:n_arms=5, or your own as mine.py:MyProblem.", "--problem"),
 ]
+RewardFeatures = Annotated[
+    str | None, _option(_PROBLEM, "A,B,...", "The columns of --rewards that are a context, not arms.", "--features")
+]
 Rewards = Annotated[
     Path | None,
     _option(_PROBLEM, "FILE", "A CSV file with a column for each arm, a row for each step.", "--rewards"),
@@ -110,6 +113,7 @@ def compare(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    features: RewardFeatures = None,
     out: Annotated[
         Path | None,
         _option(_OUTPUT, "FOLDER", "Keep results, tables and figures here, and resume from it.", "--out"),
@@ -127,7 +131,19 @@ def compare(
     report = output.Report(output_format, table, plot, figure, log)
     data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem, data, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, runs
+        problem,
+        data,
+        rewards,
+        features,
+        probabilities,
+        values,
+        steps,
+        seed,
+        batch_size,
+        delay,
+        known_values,
+        stop,
+        runs,
     )
     players, experiments = jobs.plan(job, agents or [], vary or [])
     report.check_study(len(experiments) > 1)
@@ -161,6 +177,7 @@ def train(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    features: RewardFeatures = None,
     output_format: Format = "text",
     plot: Annotated[
         Path | None,
@@ -173,7 +190,7 @@ def train(
     report = output.Report(output_format, plot=plot, figure="beliefs" if plot else None)
     data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem, data, rewards, probabilities, values, steps, seed, batch_size, delay, known_values, stop, "1"
+        problem, data, rewards, features, probabilities, values, steps, seed, batch_size, delay, known_values, stop, "1"
     )
     (*_, player), ((_, experiment),) = jobs.plan(job, [agent] if agent else [], [])
     report.show_rows(*training.train_one(experiment, player))

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from bandit_agents.cli import defaults, parsing, specs, studies
+from bandit_agents.cli import columns, defaults, parsing, specs, studies
 from bandit_agents.cli.studies import Part, Settings
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.results import Results
@@ -29,6 +29,7 @@ class Job:
     problem: str | None
     arms: Counts | Log | Arms | None
     rewards: Path | None
+    features: str | None
     probabilities: str | None
     values: str | None
     steps: str | None
@@ -42,6 +43,8 @@ class Job:
     @cached_property
     def recipe(self) -> tuple[type[Problem], dict[str, object]]:
         """The problem's class and its arguments."""
+        if self.features and not self.rewards:
+            raise ValueError("--features names columns of the file in --rewards, and there is none")
         if self.arms:
             if self.problem or self.rewards or self.probabilities or self.values:
                 raise ValueError("--arms describes the whole problem: drop the other options that describe one")
@@ -52,7 +55,7 @@ class Job:
         if self.rewards:
             if not issubclass(kind, TableBandit):
                 raise ValueError(f"--rewards goes with --problem table, not with {self.problem!r}")
-            names, rewards, contexts = read_rewards(self.rewards)
+            names, rewards, contexts = read_rewards(self.rewards, columns.listed(self.features))
             arguments = {"rewards": rewards, "contexts": contexts, "names": names} | arguments
         return kind, arguments
 

@@ -24,7 +24,9 @@ def show_problems() -> None:
 def _row(name: str, kind: type) -> dict[str, str]:
     return {
         "Name": name,
-        "Parameters": " ".join(_with_default(field.name, field.default) for field in fields_as_passed(kind) if field.init),
+        "Parameters": " ".join(
+            _with_default(field.name, field.default) for field in fields_as_passed(kind) if field.init
+        ),
         "What it is": (inspect.getdoc(kind) or "").partition("\n")[0],
     }
 

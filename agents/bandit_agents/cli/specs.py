@@ -53,6 +53,8 @@ def stopping_rule(text: str) -> StoppingRule:
 def problem_recipe(text: str | None, **lists: str | None) -> tuple[type[Problem], dict[str, object]]:
     """The problem's class and its arguments. `lists` are arguments that have options of their own."""
     text = text or KArmedBandit.id
+    if text.lower().endswith(".csv"):
+        raise ValueError("--problem takes no file: give a table of rewards to --rewards, and any other to --arms")
     kind, arguments = _read("problem", text, PROBLEMS if text.partition(":")[0] in PROBLEMS else PROBLEM_NAMES)
     if not (isinstance(kind, type) and issubclass(kind, Problem)):
         raise ValueError(f"{text!r} is not a problem: it must name a subclass of Problem")
