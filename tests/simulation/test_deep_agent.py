@@ -6,7 +6,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
 from bandit_agents import DeepAgent, simulate
-from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit, ObservePreviousPull
+from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit, ObservePreviousPull, SegmentBandit
 
 ALGORITHMS = ["PPO", "A2C", "DQN"]
 SURE = KArmedBandit([1, 1, 1], [0, 1, 0])
@@ -74,6 +74,11 @@ def test_it_sees_the_previous_pull_over_several_episodes():
     env = gym.wrappers.RecordEpisodeStatistics(ObservePreviousPull(gym.make("KArmedBandit-v0", max_episode_steps=10)))
     model = DeepAgent("PPO").train(env, 64, seed=0)
     assert (model.observation_space, env.episode_count) == (env.observation_space, 6)
+
+
+def test_it_learns_each_segments_best_arm():
+    model = DeepAgent("PPO").train(BanditEnv(SegmentBandit(0.2 + 0.5 * np.eye(3))), 2000, seed=0)
+    assert model.predict(np.eye(3), deterministic=True)[0].tolist() == [0, 1, 2]
 
 
 def test_it_learns_to_balance_a_pole():

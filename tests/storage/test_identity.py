@@ -17,7 +17,7 @@ import enum, functools, math, pathlib, typing, collections
 from dataclasses import dataclass, field
 import numpy as np
 import NAME_tools
-from bandit_agents import Policy
+from bandit_agents.policies.base import Arm, Policy
 
 WEIGHT = 1.5
 TABLE = np.array([1.0, 2.0])
@@ -50,8 +50,11 @@ def helper(x, shift=4):
     total = sum(each * 5 for each in [x, LATE] if each not in {"a", "b"})
     return math.sqrt(total) + shift + len(f"{x:>{shift}} {x!r:3}") + round(x, ndigits=1)
 
+class MyArm(Arm):
+    doubt: float = 13
+
 @dataclass(frozen=True)
-class Mine(Policy):
+class Mine(Policy[MyArm]):
     c: float = 0.5
     LIMIT = 6
     extras = Mode.FAST, Pair(), pathlib.Path("a/b"), collections.deque([1]), {"x", "y"}, functools.partial(max, 1)
@@ -127,6 +130,7 @@ def test_edits_without_effect_keep_the_fingerprint(load, old, new):
         ("2 * self.c", "3 * self.c"),
         ("(), 7", "(), 8"),
         ('"y"}', '"z"}'),
+        ("float = 13", "float = 14"),
         ("GAIN = 9", "GAIN = 8"),
         ("LATE = 10", "LATE = 12"),
     ],

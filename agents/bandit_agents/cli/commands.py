@@ -124,7 +124,7 @@ def compare(
     figure: Figure = None,
     log: Log = False,
 ) -> None:
-    from bandit_agents.cli import jobs, output
+    from bandit_agents.cli import jobs, output, studies
 
     if context.info_name == "sweep" and not vary:
         raise ValueError("sweep needs --vary, as in: sweep -a epsilon-greedy --vary epsilon=0.01,0.03,0.1")
@@ -149,7 +149,8 @@ def compare(
     report.check_study(len(experiments) > 1)
     study = jobs.compare(players, experiments, runs is None, out, threads, scheduler)
     if out:
-        output.write_for_a_paper(study, out, swept=bool(vary))
+        # With the policies that earlier commands played there.
+        output.write_for_a_paper(studies.load(out), out, swept=bool(vary))
     report.show(study, swept=bool(vary))
 
 

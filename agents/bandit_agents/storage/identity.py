@@ -14,7 +14,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from types import (
     BuiltinFunctionType,
@@ -24,7 +24,7 @@ from types import (
     MethodType,
     ModuleType,
 )
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -40,6 +40,8 @@ _OUR_RULES = (
     "bandit_gym.random",
     "bandit_gym.rewards",
 )
+# The members of our classes that only check or present a rule.
+_OUR_CHORES = {"__new__", "__init_subclass__", "check", "label", "parameters", "built_in", "new_arm", "new_run"}
 # These count by their type alone: each run reseeds its generators, and the others hold nothing that plays.
 _STATELESS = (random.Random, np.random.Generator, np.random.RandomState, io.IOBase)
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -137,9 +139,13 @@ class _Walk:
             self.definitions.append(definition)
         self._depth_in_code += 1
         if isinstance(definition, type):
-            members = sorted(item for item in vars(definition).items() if _is_written(*item))
+            members = vars(definition)
+            written = [(name, members[name]) for name in _written_names(definition, tuple(members))]
             factories = [field.default_factory for field in fields(definition)] if is_dataclass(definition) else []
-            self._visit((definition.__name__, definition.__bases__, *members, *filter(callable, factories)))
+            # Policy[MyArm] names the class that declares the arm's fields.
+            named = [kind for base in members.get("__orig_bases__", ()) for kind in get_args(base)]
+            others = filter(callable, (*definition.__bases__, *named, *factories))
+            self._visit((definition.__name__, *written, *others))
         else:
             self._visit_function(definition)
         self._depth_in_code -= 1
@@ -261,6 +267,12 @@ def _home(definition: type | FunctionType) -> str:
 def _package(module: str) -> str:
     # Versions of Python move things between the likes of `_functools` and `functools`.
     return module.partition(".")[0].lstrip("_")
+
+
+@lru_cache(1024)
+def _written_names(kind: type, names: tuple[str, ...]) -> list[str]:
+    ours = _package(kind.__module__) in _OUR_PACKAGES
+    return sorted(name for name in names if not (ours and name in _OUR_CHORES) and _is_written(name, vars(kind)[name]))
 
 
 def _is_written(name: str, member: object) -> bool:

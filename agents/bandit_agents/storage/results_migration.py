@@ -11,7 +11,7 @@ from bandit_gym import PROBLEMS
 FIRST_RELEASE = "0.1.0"
 _REWRITTEN = ("IMED", "GaussianThompson", "PayoutIMED", "PayoutThompson")
 # These now allow for pulls whose rewards have not come.
-_CHANGED_IN_BATCHES = ("UCB1", "UCBTuned", "KLUCB", "DiscountedUCB", "SlidingWindowUCB", "EXP3", "GradientBandit")
+_CHANGED_IN_BATCHES = ("UCB1", "UCBTuned", "KLUCB", "DiscountedUCB", "SlidingWindowUCB")
 _DEEP, _LONG_ENOUGH = ("PPO", "A2C", "DQN"), 16_384
 
 
