@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bandit_agents.agent.agent import Agent as Agent
     from bandit_agents.agent.training import train as train
+    from bandit_agents.analysis.advice import advise as advise
     from bandit_agents.analysis.off_policy import off_policy_value as off_policy_value
     from bandit_agents.analysis.replay import replay as replay
     from bandit_agents.policies import *  # noqa: F403
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from bandit_agents.results.results import Results as Results
     from bandit_agents.simulation.deep import DeepAgent as DeepAgent
     from bandit_agents.simulation.simulate import simulate as simulate
+    from bandit_agents.stopping import *  # noqa: F403
 
 __version__ = "0.2.0"
 
@@ -23,6 +25,7 @@ _HOMES = {
     "Agent": "agent.agent",
     "DeepAgent": "simulation.deep",
     "Results": "results.results",
+    "advise": "analysis.advice",
     "off_policy_value": "analysis.off_policy",
     "replay": "analysis.replay",
     "simulate": "simulation.simulate",
@@ -30,8 +33,13 @@ _HOMES = {
 }
 
 
+def _homes() -> dict[str, str]:
+    rules = {name: home for home in ("policies", "stopping") for name in import_module(f"{__name__}.{home}").__all__}
+    return _HOMES | rules
+
+
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "figures", *import_module(f"{__name__}.policies").__all__])
+    return sorted([*_homes(), "figures"])
 
 
 if not TYPE_CHECKING:
@@ -43,4 +51,4 @@ if not TYPE_CHECKING:
             return import_module(f"{__name__}.reporting.figures")
         if name not in __dir__():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'policies')}"), name)
+        return getattr(import_module(f"{__name__}.{_homes()[name]}"), name)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bandit_agents import POLICIES, Agent, Greedy, SlidingWindowUCB, UniformRandom, policies, simulate
+from bandit_agents import POLICIES, Agent, Greedy, SlidingWindowUCB, TopTwo, UniformRandom, policies, simulate
 from bandit_gym import GaussianBandit, KArmedBandit, RandomBernoulliBandit, SwitchingBandit
 from helpers import assert_same_results, assert_shares, one_run, plain_loop
 
@@ -49,7 +49,7 @@ def new_agent(policy):
 def test_every_policy_file_is_listed():
     files = {path.stem for path in Path(policies.__file__).parent.glob("*.py")}
     listed = {kind.__module__.rpartition(".")[2] for kind in POLICIES.values()}
-    assert files - listed == {"__init__", "base", "maths", "payout"}
+    assert files - listed == {"__init__", "base", "maths", "moments", "payout"}
 
 
 @every_pair
@@ -65,6 +65,11 @@ def test_the_simulator_equals_the_plain_loop(policy, problem, batch_size):
 def test_it_clearly_beats_random_play(policy, problem):
     if isinstance(policy, UniformRandom):
         assert_shares(simulate(problem, policy, 1000)["UniformRandom"].pulls.sum(axis=0), 1 / problem.n_arms)
+        return
+    if isinstance(policy, TopTwo):
+        # It earns nothing by its pulls, so it is judged by the arm that it names, against a guess after one pull.
+        found, guessed = (simulate(problem, {"it": policy}, steps, 200)["it"].simple_regret for steps in (3000, 1))
+        assert (guessed - found).mean() > 4 * (guessed - found).std() / np.sqrt(200)
         return
     results = simulate(problem, {"it": policy, "random": UniformRandom()}, 3000, 200)
     gain = results["random"].regret - results["it"].regret

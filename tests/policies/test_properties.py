@@ -18,6 +18,7 @@ problems = st.lists(st.tuples(chances, amounts), min_size=1, max_size=6).map(
 PARAMETERS = {
     "alpha": st.just(0) | tiny_to_huge,
     "baseline": st.booleans(),
+    "budget": st.none() | st.integers(1, 200),
     "c": st.just(0) | tiny_to_huge,
     "decay": st.floats(0, 100),
     "discount": tiny_to_one,
@@ -25,6 +26,7 @@ PARAMETERS = {
     "forced_exploration": st.floats(0, 100),
     "gamma": tiny_to_one,
     "initial_value": amounts,
+    "leader_share": st.none() | st.floats(0.01, 0.99),
     "noise_variance": st.none() | tiny_to_huge,
     "prior": st.none() | st.tuples(tiny_to_huge, tiny_to_huge),
     "prior_mean": st.just(0),
@@ -35,6 +37,7 @@ PARAMETERS = {
     "step_size": tiny_to_one,
     "temperature": tiny_to_huge,
     "textbook": st.booleans(),
+    "tolerance": st.just(0) | tiny_to_huge,
     "window": st.integers(1, 30),
 }
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bandit_agents.cli import columns
+from bandit_agents.cli.advise import advise
 from bandit_agents.cli.replay import replay
 
 app = typer.Typer(
@@ -199,6 +200,7 @@ def train(
         report.draw([studies.Part({}, jobs.play(experiment, [player]))])
 
 
+app.command()(advise)
 app.command()(replay)
 
 

@@ -20,6 +20,8 @@ from bandit_agents.policies.payout_thompson import PayoutThompson
 from bandit_agents.policies.rbsda import RBSDA
 from bandit_agents.policies.sliding_window_ucb import SlidingWindowUCB
 from bandit_agents.policies.softmax import Softmax
+from bandit_agents.policies.successive_rejects import SuccessiveRejects
+from bandit_agents.policies.top_two import TopTwo
 from bandit_agents.policies.tsallis_inf import TsallisINF
 from bandit_agents.policies.ucb1 import UCB1
 from bandit_agents.policies.ucb_tuned import UCBTuned
@@ -51,6 +53,8 @@ __all__ = [
     "Run",
     "SlidingWindowUCB",
     "Softmax",
+    "SuccessiveRejects",
+    "TopTwo",
     "TsallisINF",
     "UCBTuned",
     "UniformRandom",

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from bandit_agents.reporting.figures.beliefs import plot_beliefs
 from bandit_agents.reporting.figures.curves import plot_optimal, plot_regret, plot_reward
+from bandit_agents.reporting.figures.posteriors import plot_posteriors
 from bandit_agents.reporting.figures.rows import plot_distribution, plot_pulls
 from bandit_agents.reporting.figures.sweeps import is_sweep, plot_study, plot_sweep
 
@@ -15,6 +16,7 @@ __all__ = [
     "plot_beliefs",
     "plot_distribution",
     "plot_optimal",
+    "plot_posteriors",
     "plot_pulls",
     "plot_regret",
     "plot_reward",
