@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bandit_agents.engine.stack import Floats, Integers, local_array
-from bandit_agents.engine.state import LANES, Available, arm_of, count_of, header_of, number_at
+from bandit_agents.engine.state import LANES, N_FEATURES, Available, arm_of, count_of, header_of, number_at
 from bandit_agents.engine.weights import BOLTZMANN, tie_level, weight_of
 
 _FEW_ARMS = 16
@@ -27,7 +27,7 @@ def find_only_leaders(state: Floats, available: Available, positions: Integers) 
     for lane in range(LANES):
         levels[lane], leaders[lane], positions[lane] = tie_level(levels[lane]), 0, 0
     count = count_of(state, available)
-    if LANES == 1 and count <= _FEW_ARMS:
+    if LANES == 1 and count <= _FEW_ARMS and not N_FEATURES:
         return _find_only_leader_by_branching(state, available, levels[0], positions)
     for position in range(count):
         for lane in range(LANES):

@@ -4,8 +4,8 @@ LLVM may not reorder a sum, so it would add one number at a time. Here the order
 and is the same on every processor: unlike BLAS or fastmath, it gives equal arms equal bits.
 """
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from llvmlite import ir
 from numba import types
@@ -15,31 +15,47 @@ from bandit_agents.engine.numba_internals import Untyped
 from bandit_agents.policies import linear_algebra
 from bandit_agents.policies.linear_algebra import WIDTH
 
-_INDEX, _VECTOR = ir.IntType(64), ir.VectorType(ir.DoubleType(), WIDTH)
+_INDEX, _EIGHT = ir.IntType(64), ir.VectorType(ir.DoubleType(), WIDTH)
 _ZERO, _ONE, _STRIDE = _INDEX(0), _INDEX(1), _INDEX(WIDTH)
-_ZEROS = _VECTOR([0.0] * WIDTH)
+_ZEROS = _EIGHT([0.0] * WIDTH)
+# Adding -0 changes no number, so LLVM drops the first addition of a sum that starts here.
+_NOTHING = _EIGHT([-0.0] * WIDTH)
 
 
 class _Array:
-    """Emits loads and stores of `WIDTH` neighbouring numbers of a vector, or of one row of a matrix."""
+    """Emits loads and stores of `WIDTH` neighbouring numbers."""
 
-    def __init__(self, builder: Untyped, array: Untyped, dimensions: int) -> None:
-        self.builder, self.data = builder, array.data
-        self.length = builder.extract_value(array.shape, dimensions - 1)
-        self.rows = builder.extract_value(array.shape, 0) if dimensions == 2 else _ONE
+    def __init__(self, builder: Untyped, array: Untyped) -> None:
+        self.builder, self.data, self.length = builder, array.data, builder.extract_value(array.shape, 0)
 
-    def load(self, column: Untyped, row: Untyped = _ZERO) -> Untyped:
-        return self.builder.load(self._address(column, row), align=8)
+    def load(self, at: Untyped) -> Untyped:
+        return self.builder.load(self._address(at, _EIGHT), align=8)
 
-    def store(self, value: Untyped, column: Untyped, row: Untyped = _ZERO) -> None:
-        self.builder.store(value, self._address(column, row), align=8)
+    def store(self, value: Untyped, at: Untyped) -> None:
+        self.builder.store(value, self._address(at, _EIGHT), align=8)
 
-    def repeated(self, column: Untyped) -> Untyped:
-        return _repeated(self.builder, self.builder.load(self.builder.gep(self.data, [column], inbounds=True)))
+    def number(self, at: Untyped) -> Untyped:
+        return self.builder.load(self._address(at, _EIGHT.element))
 
-    def _address(self, column: Untyped, row: Untyped) -> Untyped:
-        place = self.builder.add(self.builder.mul(row, self.length), column)
-        return self.builder.bitcast(self.builder.gep(self.data, [place], inbounds=True), _VECTOR.as_pointer())
+    def load_padded(self, at: Untyped) -> Untyped:
+        """With zeros for the numbers past the end."""
+        builder, vector = self.builder, _ZEROS
+        for place in map(_INDEX, range(WIDTH)):
+            before = builder.block
+            with builder.if_then(builder.icmp_signed("<", builder.add(at, place), self.length)):
+                number, inside = self.number(builder.add(at, place)), builder.block
+            either = builder.phi(number.type)
+            either.add_incoming(number.type(0), before)
+            either.add_incoming(number, inside)
+            vector = builder.insert_element(vector, either, place)
+        return vector
+
+    def _address(self, at: Untyped, kind: Untyped) -> Untyped:
+        return self.builder.bitcast(self.builder.gep(self.data, [at], inbounds=True), kind.as_pointer())
+
+
+class _Vector(_Array):
+    """An array of a padded length."""
 
 
 class _Sum:
@@ -48,8 +64,8 @@ class _Sum:
     def __init__(self, builder: Untyped) -> None:
         self.builder = builder
         with builder.goto_entry_block():
-            self.place = builder.alloca(_VECTOR)
-        builder.store(_ZEROS, self.place)
+            self.place = builder.alloca(_EIGHT)
+        builder.store(_NOTHING, self.place)
 
     @property
     def value(self) -> Untyped:
@@ -102,92 +118,100 @@ def _totals(builder: Untyped, vectors: list[Untyped]) -> Untyped:
     return vectors[0]
 
 
-def _dot(typing: Untyped, a: Untyped, b: Untyped) -> Untyped:
-    def emit(builder: Untyped, a: _Array, b: _Array) -> Untyped:
-        total = _Sum(builder)
-        for at in _loop(builder, _ZERO, a.length):
-            total.add_product(a.load(at), b.load(at))
-        return _total(builder, total.value)
-
-    return _typed(emit, types.float64(a, b), 1, 1)
+def _row_start(builder: Untyped, top: Untyped, below: Untyped) -> Untyped:
+    """Where row `top + below` starts in a packed matrix, if `top` is a multiple of `WIDTH`."""
+    return builder.mul(builder.add(top, _STRIDE), builder.add(builder.ashr(top, _ONE), below))
 
 
-def _weighted_dot(typing: Untyped, a: Untyped, weights: Untyped, b: Untyped) -> Untyped:
-    def emit(builder: Untyped, a: _Array, weights: _Array, b: _Array) -> Untyped:
-        total = _Sum(builder)
-        for at in _loop(builder, _ZERO, a.length):
-            total.add_product(builder.fmul(a.load(at), weights.load(at)), b.load(at))
-        return _total(builder, total.value)
-
-    return _typed(emit, types.float64(a, weights, b), 1, 1, 1)
+def _dot(builder: Untyped, a: _Vector, b: _Vector) -> Untyped:
+    total = _Sum(builder)
+    for at in _loop(builder, _ZERO, a.length):
+        total.add_product(a.load(at), b.load(at))
+    return _total(builder, total.value)
 
 
-def _add_scaled(typing: Untyped, target: Untyped, scale: Untyped, vector: Untyped) -> Untyped:
-    def emit(builder: Untyped, target: _Array, scale: Untyped, vector: _Array) -> None:
-        for at in _loop(builder, _ZERO, target.length):
-            target.store(builder.fadd(target.load(at), builder.fmul(_repeated(builder, scale), vector.load(at))), at)
-
-    return _typed(emit, types.none(target, types.float64, vector), 1, 0, 1)
-
-
-def _lower_times(typing: Untyped, product: Untyped, lower: Untyped, vector: Untyped) -> Untyped:
-    def emit(builder: Untyped, product: _Array, lower: _Array, vector: _Array) -> None:
-        for top in _loop(builder, _ZERO, product.length):
-            rows = [builder.add(top, _INDEX(below)) for below in range(WIDTH)]
-            exist = [builder.icmp_signed("<", row, lower.rows) for row in rows]
-            sums = [_Sum(builder) for _ in rows]
-            for at in _loop(builder, _ZERO, builder.add(top, _ONE)):
-                for total, row, exists in zip(sums, rows, exist, strict=True):
-                    total.add_product(lower.load(at, builder.select(exists, row, _ZERO)), vector.load(at))
-            kept = [builder.select(exists, total.value, _ZEROS) for total, exists in zip(sums, exist, strict=True)]
-            product.store(_totals(builder, kept), top)
-
-    return _typed(emit, types.none(product, lower, vector), 1, 2, 1)
+def _weighted_dot(builder: Untyped, a: _Vector, weights: _Vector, b: _Vector) -> Untyped:
+    total = _Sum(builder)
+    for at in _loop(builder, _ZERO, a.length):
+        total.add_product(builder.fmul(a.load(at), weights.load(at)), b.load(at))
+    return _total(builder, total.value)
 
 
-def _subtract_lower_outer(typing: Untyped, lower: Untyped, left: Untyped, right: Untyped, product: Untyped) -> Untyped:
-    def emit(builder: Untyped, lower: _Array, left: _Array, right: _Array, product: _Array) -> None:
-        for at in _loop(builder, _ZERO, lower.length):
-            above = _Sum(builder)
-            for row in _loop(builder, at, lower.rows, _ONE):
-                old = lower.load(at, row)
-                lower.store(builder.fsub(old, builder.fmul(left.repeated(row), above.value)), at, row)
-                above.add_product(right.repeated(row), old)
-            product.store(above.value, at)
-
-    return _typed(emit, types.none(lower, left, right, product), 2, 1, 1, 1)
+def _add_scaled(builder: Untyped, target: _Vector, scale: Untyped, vector: _Vector) -> None:
+    for at in _loop(builder, _ZERO, target.length):
+        target.store(builder.fadd(target.load(at), builder.fmul(_repeated(builder, scale), vector.load(at))), at)
 
 
-def _typed(emit: Callable[..., Untyped], signature: Untyped, *dimensions: int) -> Untyped:
-    """What an intrinsic returns: its signature and code, or None unless it was given contiguous floats."""
-    kinds = [types.Array(types.float64, count, "C") if count else types.float64 for count in dimensions]
-    return (signature, partial(_generate, emit)) if list(signature.args) == kinds else None
+def _standardise(builder: Untyped, target: _Vector, values: _Array, origin: _Vector, unit: _Vector, limit: Untyped) -> None:
+    for at in _loop(builder, _ZERO, target.length):
+        vector = builder.fdiv(builder.fsub(values.load_padded(at), origin.load(at)), unit.load(at))
+        for beyond, bound in (">", _repeated(builder, limit)), ("<", _repeated(builder, builder.fneg(limit))):
+            vector = builder.select(builder.fcmp_ordered(beyond, vector, bound), bound, vector)
+        target.store(vector, at)
 
 
-def _generate(
-    emit: Callable[..., Untyped], context: Untyped, builder: Untyped, signature: Untyped, values: Untyped
-) -> Untyped:
-    arguments = [
-        value
-        if kind == types.float64
-        else _Array(builder, context.make_array(kind)(context, builder, value), kind.ndim)
-        for kind, value in zip(signature.args, values, strict=True)
-    ]
-    # A field's shape is compiled in, so this check leaves no code behind.
-    arrays = [argument for argument in arguments if isinstance(argument, _Array)]
-    length = builder.and_(arrays[0].length, _INDEX(-WIDTH))
-    for array in arrays:
-        unequal = builder.icmp_signed("!=", array.length, length)
-        with builder.if_then(builder.or_(unequal, builder.icmp_unsigned(">=", builder.sub(array.rows, _ONE), length))):
-            message = f"vectors must have one length, a multiple of {WIDTH}, and a matrix at most that many rows"
-            context.call_conv.return_user_exc(builder, ValueError, (message,))
-    return emit(builder, *arguments)
+def _lower_times(builder: Untyped, product: _Vector, lower: _Array, vector: _Vector) -> None:
+    def rows_from(top: Untyped, last: bool) -> None:
+        starts = [_row_start(builder, top, _INDEX(below)) for below in range(WIDTH)]
+        exist = [builder.icmp_signed("<", start, lower.length) if last else ir.IntType(1)(1) for start in starts]
+        sums = [_Sum(builder) for _ in starts]
+        for at in _loop(builder, _ZERO, builder.add(top, _ONE)):
+            for total, start, exists in zip(sums, starts, exist, strict=True):
+                with builder.if_then(exists):
+                    total.add_product(lower.load(builder.add(start, at)), vector.load(at))
+        product.store(_totals(builder, [total.value for total in sums]), top)
+
+    last_top = builder.sub(product.length, _STRIDE)
+    for top in _loop(builder, _ZERO, last_top):
+        rows_from(top, last=False)
+    rows_from(last_top, last=True)
+
+
+def _subtract_lower_outer(builder: Untyped, lower: _Array, left: _Vector, right: _Vector, product: _Vector) -> None:
+    for at in _loop(builder, _ZERO, product.length):
+        above = _Sum(builder)
+        for top in _loop(builder, at, product.length):
+            for below in map(_INDEX, range(WIDTH)):
+                row, start = builder.add(top, below), _row_start(builder, top, below)
+                with builder.if_then(builder.icmp_signed("<", start, lower.length)):
+                    old = lower.load(place := builder.add(start, at))
+                    change = builder.fmul(_repeated(builder, left.number(row)), above.value)
+                    lower.store(builder.fsub(old, change), place)
+                    above.add_product(_repeated(builder, right.number(row)), old)
+        product.store(above.value, at)
+
+
+def _intrinsic(emit: Callable[..., Untyped], result: Untyped) -> Untyped:
+    """The code that `emit` writes, as a function that compiled code can call. Its annotations give the types."""
+    signature = inspect.signature(emit)
+    _, *parameters = signature.parameters.values()
+    kinds = [types.float64 if parameter.annotation is Untyped else types.float64[::1] for parameter in parameters]
+
+    def generate(context: Untyped, builder: Untyped, _: Untyped, values: Untyped) -> Untyped:
+        arguments = [
+            value if kind == types.float64 else parameter.annotation(builder, context.make_array(kind)(context, builder, value))
+            for parameter, kind, value in zip(parameters, kinds, values, strict=True)
+        ]
+        # A field's shape is compiled in, so this check leaves no code behind.
+        lengths = [argument.length for argument in arguments if isinstance(argument, _Vector)]
+        for length in lengths:
+            with builder.if_then(builder.icmp_signed("!=", length, builder.and_(lengths[0], _INDEX(-WIDTH)))):
+                context.call_conv.return_user_exc(builder, ValueError, ("vectors must all have one padded length",))
+        return emit(builder, *arguments)
+
+    def typing(context: Untyped, *arguments: Untyped) -> Untyped:
+        return result(*kinds), generate
+
+    # Numba counts the arguments in the signature.
+    vars(typing)["__signature__"] = signature
+    return intrinsic(typing)
 
 
 COMPILED_AS: dict[object, object] = {
-    linear_algebra.dot: intrinsic(_dot),
-    linear_algebra.weighted_dot: intrinsic(_weighted_dot),
-    linear_algebra.add_scaled: intrinsic(_add_scaled),
-    linear_algebra.lower_times: intrinsic(_lower_times),
-    linear_algebra.subtract_lower_outer: intrinsic(_subtract_lower_outer),
+    linear_algebra.dot: _intrinsic(_dot, types.float64),
+    linear_algebra.weighted_dot: _intrinsic(_weighted_dot, types.float64),
+    linear_algebra.add_scaled: _intrinsic(_add_scaled, types.none),
+    linear_algebra.standardise: _intrinsic(_standardise, types.none),
+    linear_algebra.lower_times: _intrinsic(_lower_times, types.none),
+    linear_algebra.subtract_lower_outer: _intrinsic(_subtract_lower_outer, types.none),
 }

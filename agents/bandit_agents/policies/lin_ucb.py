@@ -1,9 +1,13 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from bandit_agents.policies.linear_model import LinearArm, LinearPolicy, LinearRun
-from bandit_agents.policies.maths import log
 from bandit_gym.checks import check_number
+from bandit_gym.random.elementary import LN2, MANTISSA_BITS
+
+_BITS_OF_ONE = 1023 << MANTISSA_BITS
 
 
 @dataclass(frozen=True)
@@ -38,4 +42,9 @@ class LinUCB(LinearPolicy):
         if arm.pending > 0 and not self.textbook:
             # The rewards to come will narrow the bound. Counting them now spreads a batch over the arms.
             variance *= max(arm.pulls, 1.0) / (arm.pulls + arm.pending)
-        return mean + self.alpha * math.sqrt(variance * (1 + log(neglect)))
+        return mean + self.alpha * math.sqrt(variance * (1 + _rough_log(neglect)))
+
+
+def _rough_log(x: float) -> float:
+    """ln x at each power of 2, with straight lines between. It is read off the bits, which is far quicker."""
+    return float(np.float64(x).view(np.int64) - _BITS_OF_ONE) * (LN2 / 2**MANTISSA_BITS)

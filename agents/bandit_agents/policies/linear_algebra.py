@@ -1,10 +1,12 @@
 """Vector arithmetic for rules. Nothing here allocates once compiled: a result goes into the first argument.
 
-The engine swaps each function for vector instructions, which take `WIDTH` numbers at once. So every vector, and
-every row of a matrix, must have the same length, which `padded` gives.
+The engine swaps each function for vector instructions, which take `WIDTH` numbers at once. So all vectors must have
+one length, which `padded` gives. A lower triangular matrix is packed: its rows lie end to end, each one cut off after
+its diagonal and then padded. That halves what must be read from memory.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandit_agents.policies.fields import Floats
 
@@ -14,6 +16,11 @@ WIDTH = 8
 def padded(length: int) -> int:
     """The shortest length from this one up that the functions here take."""
     return -(-length // WIDTH) * WIDTH
+
+
+def identity(rows: int) -> Floats:
+    """The identity as a packed lower triangular matrix, for vectors of the length `padded(rows)`."""
+    return np.eye(rows, padded(rows))[_kept(padded(rows))[:rows]]
 
 
 def dot(a: Floats, b: Floats) -> float:
@@ -31,9 +38,14 @@ def add_scaled(target: Floats, scale: float, vector: Floats) -> None:
     target += scale * vector
 
 
+def standardise(target: Floats, values: Floats, origin: Floats, unit: Floats, limit: float) -> None:
+    """target = (values - origin) / unit, kept within ± limit. `values` may be shorter, and then ends in zeros."""
+    target[:] = np.clip((np.pad(values, (0, len(target) - len(values))) - origin) / unit, -limit, limit)
+
+
 def lower_times(product: Floats, lower: Floats, vector: Floats) -> None:
     """product = L · vector, for a lower triangular matrix L. Rows that L lacks count as zeros."""
-    product[: len(lower)], product[len(lower) :] = (lower * vector).sum(axis=1), 0.0
+    product[:] = (_unpacked(lower, len(vector)) * vector).sum(axis=1)
 
 
 def subtract_lower_outer(lower: Floats, left: Floats, right: Floats, product: Floats) -> None:
@@ -41,6 +53,19 @@ def subtract_lower_outer(lower: Floats, left: Floats, right: Floats, product: Fl
 
     It also sets product = Lᵀ · right, for L as it was.
     """
-    sums = np.cumsum(right[: len(lower), None] * lower, axis=0)
-    lower[1:] -= left[1 : len(lower), None] * sums[:-1]
-    product[:] = sums[-1]
+    matrix = _unpacked(lower, len(product))
+    sums = np.cumsum(right[:, None] * matrix, axis=0)
+    matrix[1:] -= left[1:, None] * sums[:-1]
+    lower[:], product[:] = matrix[_kept(len(product))][: len(lower)], sums[-1]
+
+
+def _kept(length: int) -> NDArray[np.bool_]:
+    """The places of a square matrix that packing keeps."""
+    blocks = np.arange(length) // WIDTH
+    return blocks <= blocks[:, None]
+
+
+def _unpacked(lower: Floats, length: int) -> Floats:
+    matrix = np.zeros((length, length))
+    matrix.flat[np.flatnonzero(_kept(length))[: len(lower)]] = lower
+    return matrix

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from bandit_agents.policies.fields import Floats, Run
-from bandit_agents.policies.linear_algebra import padded
+from bandit_agents.policies.linear_algebra import padded, standardise
 
 # The penalty on a weight is this × (the features that change between two rows) × (this feature's mean change)².
 # Before any data, the context is then expected to explain about three quarters of a reward's variance.
@@ -36,15 +36,16 @@ class FeatureRun(Run):
 
 def feature_fields(n_features: int, ridge: float, raw: bool) -> dict[str, Floats]:
     size = padded(n_features + 1)
-    names = "point", "origin", "previous", "centre", "changes", "distance"
-    zeros = {name: np.zeros(size) for name in names}
-    return zeros | {"unit": np.full(size, 1.0 if raw else math.inf), "penalty": np.full(size, ridge)}
+    fields = {name: np.zeros(size) for name in ("point", "origin", "previous", "centre", "changes", "distance")}
+    fields |= {"unit": np.full(size, 1.0 if raw else math.inf), "penalty": np.full(size, ridge)}
+    if not raw or not n_features:
+        # The 0 that follows the context becomes the intercept's 1.
+        fields["origin"][n_features], fields["unit"][n_features] = -1.0, 1.0
+    return fields
 
 
-def set_point(run: FeatureRun, intercept: bool) -> None:
-    for i in range(len(run.context)):
-        run.point[i] = min(max((run.context[i] - run.origin[i]) / run.unit[i], -_FARTHEST), _FARTHEST)
-    run.point[len(run.context)] = intercept
+def set_point(run: FeatureRun) -> None:
+    standardise(run.point, run.context, run.origin, run.unit, _FARTHEST)
 
 
 def set_units(run: FeatureRun) -> None:

@@ -12,6 +12,7 @@ from bandit_agents.policies.fields import Arm, Floats, Run
 from bandit_agents.policies.linear_algebra import (
     add_scaled,
     dot,
+    identity,
     lower_times,
     padded,
     subtract_lower_outer,
@@ -31,23 +32,29 @@ class LinearArm(Arm):
     lower: Floats
     diagonal: Floats
     weights: Floats
-    squares: float = 0.0  # the squared errors of its predictions, each scaled to estimate the noise's variance
+    noise: float = 0.0  # the variance of its rewards about its predictions
     # Its level is its prediction for the average context.
     level: float = 0.0
-    level_precision: float = 0.0  # in units of 1 / the noise's variance
-    level_parts: Floats  # L · the average context
+    level_variance: float = math.inf  # in units of the noise's variance
+    level_covariance: Floats  # with the weights: A⁻¹ · the average context
+    next_level: float = 0.0  # the pulls at which to work these out again
+    # Set for each choice.
+    prediction: float = 0.0
+    leverage: float = 0.0  # x · A⁻¹x
+    covariance: float = 0.0  # of the prediction with the level
 
 
 class LinearRun(features.FeatureRun):
     mean: float = 0.0  # of all rewards
     deviations: float = 0.0  # their squared distances from it
-    squares: float = 0.0  # as for an arm
+    squares: float = 0.0  # the squared errors of all predictions, each scaled to estimate the noise's variance
     errors: float = 0.0  # how many predictions those are of
     # Set for each choice.
     noise: float = 1.0  # the variance of a reward about its prediction
     level: float = 0.0  # the mean and the variance of the arms' true levels
     level_variance: float = 0.0
     fewest_pulls: float = 0.0
+    next_comparison: float = 0.0
     # Room for working.
     parts: Floats
     left: Floats
@@ -81,68 +88,74 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
 
     def start_arrays(self, run: Run) -> Fields:
         size = padded(run.n_features + 1)
-        factors = {"lower": np.eye(run.n_features + 1, size), "diagonal": np.full(size, 1 / self.ridge)}
-        return factors | {"weights": np.zeros(size), "level_parts": np.zeros(size)}
+        factors = {"lower": identity(run.n_features + 1), "diagonal": np.full(size, 1 / self.ridge)}
+        return factors | {"weights": np.zeros(size), "level_covariance": np.zeros(size)}
 
     def start_run(self, run: Run) -> Fields:
         room = {name: np.zeros(padded(run.n_features + 1)) for name in ("parts", "left", "right", "gain")}
         return room | features.feature_fields(run.n_features, self.ridge, raw=self.textbook)
 
     def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
-        features.set_point(run, not self.textbook or len(run.context) == 0)
-        if not self.textbook:
-            # The rewards' own variance counts as one error. Until two rewards differ, any scale gives the same pulls.
-            run.noise = (run.squares + run.deviations / run.pulls) / (run.errors + 1) if run.deviations > 0 else 1.0
-            # No estimate of the noise can know of a large payout that has not yet been seen.
-            run.fewest_pulls = math.sqrt((run.pulls + run.pending) / run.n_arms) / 2
+        features.set_point(run)
+        for arm in arms:
+            lower_times(run.parts, arm.lower, run.point)
+            leverage = weighted_dot(run.parts, arm.diagonal, run.parts)
+            covariance = dot(arm.level_covariance, run.point)
+            arm.prediction, arm.leverage, arm.covariance = dot(arm.weights, run.point), leverage, covariance
+        # The rewards' own variance counts as one error. Until two rewards differ, any scale gives the same pulls.
+        run.noise = (run.squares + run.deviations / run.pulls) / (run.errors + 1) if run.deviations > 0 else 1.0
+        # No estimate of the noise can know of a large payout that has not yet been seen.
+        run.fewest_pulls = math.sqrt((run.pulls + run.pending) / run.n_arms) / 2
+        # Levels move slowly, so most choices can do with the last comparison.
+        if run.pulls >= run.next_comparison:
+            run.next_comparison = run.pulls * 1.02
             _compare_levels(arms, run)
 
     def predict(self, arm: LinearArm, run: LinearRun) -> tuple[float, float, float]:
         """The arm's mean reward in this context, the variance of that estimate, and how neglected the arm is here.
 
-        Neglect is 1 for an arm with an even share of the pulls, and 10 with a tenth of that.
+        Neglect is 1 for an arm with an even share of the pulls or more, and 10 with a tenth of that.
         """
-        lower_times(run.parts, arm.lower, run.point)
-        mean, leverage = dot(arm.weights, run.point), weighted_dot(run.parts, arm.diagonal, run.parts)
         if self.textbook:
-            return mean, leverage, 1.0
+            return arm.prediction, arm.leverage, 1.0
         if arm.pulls + arm.pending <= run.fewest_pulls:
             return math.inf, 0.0, 1.0
         if arm.pulls == 0:
             return run.mean, run.noise, 1.0
         # The other arms' levels are evidence about this one's, the stronger the more alike they are.
-        covariance = weighted_dot(run.parts, arm.diagonal, arm.level_parts)
-        mean += (
-            (run.level - arm.level) * covariance * arm.level_precision / (1 + run.level_variance * arm.level_precision)
-        )
+        shift = (run.level - arm.level) / (arm.level_variance + run.level_variance)
         # Leverage is about (features + 1) / pulls. Three times that marks a context where the arm is seldom pulled.
-        neglect = run.pulls / run.n_arms * max(1 / arm.pulls, leverage / (3 * (run.varying + 1)))
-        return mean, leverage * max(run.noise, arm.squares / arm.pulls), max(neglect, 1.0)
+        neglect = run.pulls / run.n_arms * max(1 / arm.pulls, arm.leverage * (1 / (3 * run.varying + 3)))
+        variance = arm.leverage * max(run.noise, arm.noise)
+        return arm.prediction + shift * arm.covariance, variance, max(neglect, 1.0)
 
     def merit(self, arm: LinearArm, run: LinearRun) -> float:
-        features.set_point(run, not self.textbook or len(run.context) == 0)
+        features.set_point(run)
         return dot(arm.weights, run.point) if arm.pulls > 0 else -math.inf
 
     def learn(self, arm: LinearArm, run: LinearRun, reward: float) -> None:
         if self.textbook:
-            features.set_point(run, len(run.context) == 0)
+            features.set_point(run)
             _regress(arm, run, reward, 1.0)
             return
         features.set_units(run)
-        features.set_point(run, True)
+        features.set_point(run)
         features.record_point(run)
         if arm.pulls == 1:
             for i in range(len(run.context)):
                 arm.diagonal[i] = 1 / run.penalty[i]
             arm.diagonal[len(run.context)] = _FLAT
         square = _regress(arm, run, reward, 1.0)
-        _set_level(arm, run)
+        arm.level = dot(arm.weights, run.centre)
+        if arm.pulls >= arm.next_level:
+            _set_level(arm, run)
         if arm.pulls > 1:
-            arm.squares, run.squares, run.errors = arm.squares + square, run.squares + square, run.errors + 1
+            arm.noise += (square - arm.noise) / arm.pulls
+            run.squares, run.errors = run.squares + square, run.errors + 1
         deviation = reward - run.mean
         run.mean += deviation / run.pulls
         run.deviations += deviation * (reward - run.mean)
-        if run.column >= 0 or run.pulls < 16 or int(run.pulls) % 16 == 0:
+        if run.column >= 0 or run.pulls < 64 or int(run.pulls) % 64 == 0:
             features.move_a_penalty(run, self.ridge)
 
     def learn_every_arm(self, arm: LinearArm, run: LinearRun, reward: float, pulled: bool) -> None:
@@ -174,16 +187,19 @@ def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> fl
 
 
 def _set_level(arm: LinearArm, run: LinearRun) -> None:
-    lower_times(arm.level_parts, arm.lower, run.centre)
-    arm.level = dot(arm.weights, run.centre)
-    arm.level_precision = 1 / weighted_dot(arm.level_parts, arm.diagonal, arm.level_parts)
+    lower_times(run.parts, arm.lower, run.centre)
+    for i in range(len(run.parts)):
+        run.left[i], run.right[i] = 0.0, run.parts[i] * arm.diagonal[i]
+    subtract_lower_outer(arm.lower, run.left, run.right, arm.level_covariance)
+    arm.level, arm.level_variance = dot(arm.weights, run.centre), dot(run.parts, run.right)
+    arm.next_level = arm.pulls * 1.1
 
 
 def _compare_levels(arms: Sequence[LinearArm], run: LinearRun) -> None:
     """How much the arms' levels differ by more than chance, by the method of moments."""
     known = total = total_squared = first = second = 0.0
     for arm in arms:
-        weight, level = arm.level_precision, arm.level - run.mean
+        weight, level = 1 / arm.level_variance, arm.level - run.mean
         known, total, total_squared = known + (weight > 0), total + weight, total_squared + weight * weight
         first, second = first + weight * level, second + weight * level * level
     run.level, run.level_variance = run.mean, _FLAT
