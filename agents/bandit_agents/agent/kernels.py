@@ -93,7 +93,7 @@ def add_probabilities(state: Floats, original: Floats, available: Available, dra
     for draw_number in range(draws - 1, -1, -1):
         for word in range(len(original)):
             state[word] = original[word]
-        assess(state, available, draw_number)
+        assess(state, available, draw_number, draw_number < draws - 1 and not len(original))
         for number in range(len(sums)):
             sums[number] += arm_of(state, number, 0).probability
 
@@ -132,7 +132,7 @@ def _probability_of_pull(state: Floats, live: Available, arm: StoredArm, given: 
     logged = arm.chosen == arm.pulls
     if logged or arm.probability == 0:
         # No choice has left probabilities that suit this pull, so it gets the present ones.
-        assess(state, live, 0)
+        assess(state, live, 0, False)
     latest = arm.latest_probability
     if given in (UNKNOWN, latest) or arm.chosen - arm.pulls <= 1:
         arm.latest_probability = UNKNOWN

@@ -84,8 +84,8 @@ class LiveRule:
     def assess(self, available: Integers | None, context: Floats | None, draws: int) -> tuple[Floats, Floats]:
         """The scores of the next choice, and its probabilities."""
         state, sums = self.trial_state(context), np.zeros(self._layout.n_arms)
-        # A rule that sees all arms may change its fields as it chooses.
-        changes = self.definition.flags["surveys"] or self.definition.sets_probabilities
+        # A rule that sees all arms may change its fields as it chooses. A survey that draws nothing is made once.
+        changes = self.definition.survey_draws or self.definition.sets_probabilities
         original = state[: self._layout.window_start if changes and draws > 1 else 0].copy()
         self.call(kernels.add_probabilities, original, available, draws, sums, on=state)
         return self.field("score", state).copy(), sums / draws

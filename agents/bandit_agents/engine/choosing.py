@@ -40,7 +40,7 @@ def choose(state: Floats, available: Available, chosen: Integers) -> None:
     """Put each lane's next arm into `chosen`. One uniform draw decides both whether to explore and which arm."""
     keys, exploited, count = local_array(LANES, np.uint64), local_array(LANES, np.int64), count_of(state, available)
     best_means, exploration = local_array(LANES, np.float64), local_array(LANES, np.float64)
-    _prepare(state, available, header_of(state).choices, keys, best_means, exploration)
+    _prepare(state, available, header_of(state).choices, keys, best_means, exploration, False)
 
     if HAS_TREE and count == header_of(state).n_arms and tree_can_pick(state):
         exploited[0] = pick_from_tree(state, _rest_of_draw(keys[0], exploration[0]))
@@ -55,11 +55,12 @@ def choose(state: Floats, available: Available, chosen: Integers) -> None:
     header_of(state).choices += np.uint64(1)
 
 
-def assess(state: Floats, available: Available, draw_number: int) -> None:
+def assess(state: Floats, available: Available, draw_number: int, surveyed: bool) -> None:
     """Work out every arm's `score` and `probability` without choosing."""
     keys, best_means = local_array(LANES, np.uint64), local_array(LANES, np.float64)
     exploration, totals = local_array(LANES, np.float64), local_array(LANES, np.float64)
-    _prepare(state, available, header_of(state).choices + np.uint64(draw_number), keys, best_means, exploration)
+    choice = header_of(state).choices + np.uint64(draw_number)
+    _prepare(state, available, choice, keys, best_means, exploration, surveyed)
     _find_weights(state, available, keys, best_means, totals)
     normalise(state, available, totals, exploration)
 
@@ -79,13 +80,19 @@ def recommend(state: Floats, available: Available, lane: int) -> int:
 
 
 def _prepare(
-    state: Floats, available: Available, choice: np.uint64, keys: Keys, best_means: Floats, exploration: Floats
+    state: Floats,
+    available: Available,
+    choice: np.uint64,
+    keys: Keys,
+    best_means: Floats,
+    exploration: Floats,
+    surveyed: bool,
 ) -> None:
     """Each lane's key for its choice of this number, its scores, and its chance to explore."""
     for lane in range(LANES):
         # Choices take the even positions of a lane's random stream, and rewards the odd ones.
         keys[lane] = draw(key_of(state, lane), np.uint64(2) * choice)
-    score_arms(state, available, keys, best_means)
+    score_arms(state, available, keys, best_means, surveyed)
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
     failed = False
     for lane in range(LANES):

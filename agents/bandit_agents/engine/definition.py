@@ -58,6 +58,7 @@ class Definition:
         if self.overrides("forget"):
             self.window = checks.check_integer("window", getattr(rule, "window", None), 1, MAX_WINDOW)
         self.samples = any("key" in methods[name].assigned for name in _CHOOSING if name in methods)
+        self.survey_draws = "survey" in methods and "key" in methods["survey"].assigned
         self.keeps_scores = self._keeps_scores()
         self.needs_one_lane = bool(
             self.arm_arrays

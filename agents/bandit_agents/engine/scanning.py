@@ -27,6 +27,7 @@ def find_only_leaders(state: Floats, available: Available, positions: Integers) 
     for lane in range(LANES):
         levels[lane], leaders[lane], positions[lane] = tie_level(levels[lane]), 0, 0
     count = count_of(state, available)
+    # With a context the leader changes at random, and branches would be mispredicted.
     if LANES == 1 and count <= _FEW_ARMS and not N_FEATURES:
         return _find_only_leader_by_branching(state, available, levels[0], positions)
     for position in range(count):

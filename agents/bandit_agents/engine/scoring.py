@@ -35,12 +35,12 @@ _ARMS_AT_ONCE = slot("arms_at_once", 1)
 EXPLORATION, SURVEY, SET_PROBABILITIES = (np.uint64(2**40 + branch) for branch in range(3))
 
 
-def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floats) -> None:
+def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floats, surveyed: bool) -> None:
     """Bring the available arms' scores up to date."""
     ticked = _read_clock(state) if _HAS_CLOCK else False
     if not KEEPS_SCORES:
         _find_best_means(state, available, best_means)
-        if _SURVEYS:
+        if _SURVEYS and not surveyed:
             _survey_each_lane(state, available, keys, best_means)
         _score_each(state, available, keys, best_means)
     elif ticked or header_of(state).scores_are_stale:

@@ -142,7 +142,9 @@ def _add_scaled(builder: Untyped, target: _Vector, scale: Untyped, vector: _Vect
         target.store(builder.fadd(target.load(at), builder.fmul(_repeated(builder, scale), vector.load(at))), at)
 
 
-def _standardise(builder: Untyped, target: _Vector, values: _Array, origin: _Vector, unit: _Vector, limit: Untyped) -> None:
+def _standardise(
+    builder: Untyped, target: _Vector, values: _Array, origin: _Vector, unit: _Vector, limit: Untyped
+) -> None:
     for at in _loop(builder, _ZERO, target.length):
         vector = builder.fdiv(builder.fsub(values.load_padded(at), origin.load(at)), unit.load(at))
         for beyond, bound in (">", _repeated(builder, limit)), ("<", _repeated(builder, builder.fneg(limit))):
@@ -189,7 +191,9 @@ def _intrinsic(emit: Callable[..., Untyped], result: Untyped) -> Untyped:
 
     def generate(context: Untyped, builder: Untyped, _: Untyped, values: Untyped) -> Untyped:
         arguments = [
-            value if kind == types.float64 else parameter.annotation(builder, context.make_array(kind)(context, builder, value))
+            value
+            if kind == types.float64
+            else parameter.annotation(builder, context.make_array(kind)(context, builder, value))
             for parameter, kind, value in zip(parameters, kinds, values, strict=True)
         ]
         # A field's shape is compiled in, so this check leaves no code behind.

@@ -22,8 +22,8 @@ class LinearThompson(LinearPolicy):
 
     >>> agent = Agent(LinearThompson(textbook=True), n_arms=2, n_features=1, seed=0)
     >>> agent.update(0, 2.0, context=[1.0])  # N(1, 0.5) beats N(0, 1) with probability Φ(1 / √1.5)
-    >>> round(agent.choose(context=[1.0])[1], 1) in (0.8, 0.2)
-    True
+    >>> agent.split(10, context=[1.0]).round(1).tolist()
+    [0.8, 0.2]
     """
 
     scale: float = 1.0
