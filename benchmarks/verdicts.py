@@ -21,6 +21,7 @@ from bandit_agents import (
 from bandit_agents.cli import defaults
 from bandit_agents.results import statistics
 from bandit_agents.results.summary import summarise
+from bandit_agents.simulation.stepwise import AnyPlayer
 from bandit_gym import GaussianBandit, KArmedBandit, Problem, RandomBernoulliBandit
 
 RUNS = 100
@@ -32,7 +33,8 @@ class Case:
     name: str
     problem: Problem
     steps: int
-    policies: list[object]
+    policies: list[AnyPlayer]
+    seeds: int = 200
 
 
 CASES = [
@@ -53,14 +55,14 @@ CASES = [
     ),
     Case("Ten arms from U[0, 1]", RandomBernoulliBandit(), 5000, [ExploreThenCommit(20), DECAYING, Softmax(), IMED()]),
     Case("Reference", KArmedBandit(), 10_000, [Greedy(), Softmax(), DECAYING, UCB1(), PayoutIMED()]),
-    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit())),
+    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit()), seeds=40),
 ]
 
 
-def measure(case: Case, seeds: int) -> list[str]:
+def measure(case: Case) -> list[str]:
     """Each share is that of the policy for which it is worst."""
     worse, students, curves, margins = [], [], [], []
-    for seed in range(seeds):
+    for seed in range(case.seeds):
         results = simulate(case.problem, case.policies, case.steps, RUNS, seed, progress=False)
         worse.append([row["verdict"] == "worse" for row in summarise(results)])
         students.append([result.regret.std(ddof=1) for result in results.values()])
@@ -78,11 +80,11 @@ def measure(case: Case, seeds: int) -> list[str]:
     return cells if len(tenfold) else [cells[0], "", *cells[1:]]
 
 
-def main(seeds: int = 200, only: str = "") -> None:
+def main(only: str = "") -> None:
     print_header("Problem", "Steps", "Best called worse", "Tenfold called worse", "Covered", "Curve covered", "Student")
     for case in CASES:
         if only in case.name:
-            print_row(case.name, f"{case.steps:,}", *measure(case, seeds))
+            print_row(case.name, f"{case.steps:,}", *measure(case))
 
 
 if __name__ == "__main__":

@@ -9,23 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from bandit_agents import POLICIES, EpsilonGreedy, PayoutIMED, Results, simulate
-from bandit_agents.cli import main
+from bandit_agents import POLICIES, EpsilonGreedy, PayoutGittins, Results, simulate
 from bandit_gym import GaussianBandit
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run_command(line, status=0):
-        assert main(shlex.split(line)) == status
-        captured = capsys.readouterr()
-        return captured.err if status else captured.out
-
-    return run_command
 
 
 def test_the_script_prints_the_reference_table():
@@ -38,7 +25,7 @@ def test_the_script_prints_the_reference_table():
         "2,800,000",
         "1,540,000",
         " 300,000",
-        "PayoutIMED earns the most.",
+        "PayoutGittins earns the most.",
     ):
         assert text in printed
 
@@ -76,9 +63,9 @@ def test_problems_are_listed(run):
 
 def test_train_is_run_0_of_the_simulator(run):
     rows = json.loads(run("train --steps 5000 --seed 2 --format json"))
-    assert [row["pulls"] for row in rows] == simulate("KArmedBandit-v0", PayoutIMED(), 5000, 1, 2)["PayoutIMED"].pulls[
-        0
-    ].tolist()
+    assert [row["pulls"] for row in rows] == simulate("KArmedBandit-v0", PayoutGittins(), 5000, 1, 2)[
+        "PayoutGittins"
+    ].pulls[0].tolist()
     assert [row["true_value"] for row in rows] == pytest.approx([0.5, 2.7, 0.3, 1.4, 2.8])
 
 

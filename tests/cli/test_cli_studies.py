@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from bandit_agents import ExploreThenCommit, Results, UniformRandom, simulate
-from bandit_agents.cli import main
 from bandit_gym import KArmedBandit
 
 RAMP = """
@@ -49,18 +47,6 @@ class Endless(Policy):
             value = 3.9 * value * (1 - value)
         return value
 """
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run_command(line, status=0):
-        assert main(shlex.split(line)) == status
-        captured = capsys.readouterr()
-        return captured.err if status else captured.out
-
-    return run_command
 
 
 def test_steps_and_a_problems_parameter_vary_together(run):

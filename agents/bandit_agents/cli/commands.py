@@ -11,7 +11,7 @@ from bandit_agents.cli.replay import replay
 
 app = typer.Typer(
     help=(
-        "Compare bandit policies. With no command it runs [bold]compare[/bold], which by default plays six "
+        "Compare bandit policies. With no command it runs [bold]compare[/bold], which by default plays five "
         "policies on the reference problem. For its options, see [bold]compare --help[/bold]."
     ),
     add_completion=False,

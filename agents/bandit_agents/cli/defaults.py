@@ -7,6 +7,7 @@ from bandit_agents import policies
 from bandit_agents.results.results import Results
 from bandit_agents.results.summary import summarise
 from bandit_agents.simulation.deep import DeepAgent
+from bandit_agents.simulation.stepwise import AnyPlayer
 from bandit_gym import CountsBandit, EmpiricalBandit, KArmedBandit, Problem
 
 _REFERENCE_STEPS, _VISITORS, _RUNS = 1_000_000, 100_000, 100
@@ -17,18 +18,22 @@ _MORE_RUNS = (10_000, 5000, 2000, 1000, 500)
 _CHEAP_WORK, _WORK_IN_A_PULL = 25 * 10**8, 20
 
 
-def players(problem: Problem, stops: bool = False) -> list[object]:
-    """The textbook's four, an A/B test on a user's own arms, and last those that suit the problem."""
+def players(problem: Problem, stops: bool = False) -> list[AnyPlayer]:
+    """The textbook's four, an A/B test on a user's own arms, and last those that suit the problem.
+
+    Under a stopping rule, an even split and the policy that is made to stop soon.
+    """
     if stops:
-        return [policies.UniformRandom(), *suited(problem)[-1:]]
-    chosen: list[object] = [policies.UniformRandom(), policies.Greedy(), policies.EpsilonGreedy(1, decay=0.5)]
-    chosen.append(policies.Softmax())
-    if isinstance(problem, KArmedBandit | CountsBandit | EmpiricalBandit) and problem != KArmedBandit():
-        chosen.append(policies.ExploreThenCommit(pulls_per_arm=1000))
-    return [*chosen, *suited(problem)]
+        return [policies.UniformRandom(), policies.TopTwo()]
+    textbook = [policies.UniformRandom(), policies.Greedy(), policies.EpsilonGreedy(1, decay=0.5), policies.Softmax()]
+    if problem == KArmedBandit():
+        # Everyone's first command, so it is kept short.
+        return [*textbook, suited(problem)[-1]]
+    own_arms = isinstance(problem, KArmedBandit | CountsBandit | EmpiricalBandit)
+    return [*textbook, *[policies.ExploreThenCommit(pulls_per_arm=1000)] * own_arms, *suited(problem)]
 
 
-def suited(problem: Problem) -> list[object]:
+def suited(problem: Problem) -> list[AnyPlayer]:
     """The last is the one to choose."""
     bounded = math.isfinite(problem.reward_range[1] - problem.reward_range[0])
     if problem.n_features:
@@ -38,17 +43,17 @@ def suited(problem: Problem) -> list[object]:
     if problem.changes or problem.phase_starts or problem.varies:
         return [policies.SlidingWindowUCB()]
     if bounded and None not in problem.known_values:
-        return [policies.PayoutIMED()]
+        return [policies.PayoutIMED(), policies.PayoutGittins()]
     return [policies.IMED() if bounded else policies.GaussianThompson()]
 
 
-def steps(problem: Problem, chosen: Sequence[object]) -> int:
+def steps(problem: Problem, chosen: Sequence[AnyPlayer]) -> int:
     if isinstance(problem, KArmedBandit):
         return _DEEP_STEPS if _deep(chosen) else _REFERENCE_STEPS
     return _VISITORS if isinstance(problem, CountsBandit | EmpiricalBandit) else problem.default_steps
 
 
-def runs(chosen: Sequence[object]) -> int:
+def runs(chosen: Sequence[AnyPlayer]) -> int:
     return _DEEP_RUNS if _deep(chosen) else _RUNS
 
 
@@ -65,5 +70,5 @@ def more_runs(results: Results) -> int | None:
     return next((more for more in _MORE_RUNS if more * work <= _CHEAP_WORK), None)
 
 
-def _deep(chosen: Sequence[object]) -> bool:
+def _deep(chosen: Sequence[AnyPlayer]) -> bool:
     return any(isinstance(player, DeepAgent) for player in chosen)

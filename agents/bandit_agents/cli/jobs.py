@@ -8,7 +8,6 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 from bandit_agents.cli import columns, defaults, parsing, specs, studies
 from bandit_agents.cli.studies import Part, Settings
@@ -68,7 +67,7 @@ class Job:
         }
         return specs.make(kind, arguments | own)
 
-    def experiment(self, problem: Problem, players: Sequence[object], settings: Settings) -> Experiment:
+    def experiment(self, problem: Problem, players: Sequence[AnyPlayer], settings: Settings) -> Experiment:
         usual = {
             "steps": defaults.steps(problem, players) if self.steps is None else parsing.count("--steps", self.steps),
             "runs": defaults.runs(players) if self.runs is None else parsing.count("--runs", self.runs),
@@ -84,7 +83,7 @@ class Job:
 
 def plan(
     job: Job, agents: Sequence[str], sweeps: Sequence[str]
-) -> tuple[list[object], list[tuple[Settings, Experiment]]]:
+) -> tuple[list[AnyPlayer], list[tuple[Settings, Experiment]]]:
     """The policies, and each experiment with its varied settings. All are checked before any is played."""
     parameters = specs.parameters_of(job.recipe[0])
     players = [specs.player(text) for text in agents]
@@ -97,7 +96,7 @@ def plan(
 
 
 def compare(
-    players: Sequence[object],
+    players: Sequence[AnyPlayer],
     experiments: Sequence[tuple[Settings, Experiment]],
     may_add_runs: bool,
     out: Path | None,
@@ -122,14 +121,14 @@ def compare(
 
 def play(
     experiment: Experiment,
-    players: Sequence[object],
+    players: Sequence[AnyPlayer],
     out: Path | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
 ) -> Results:
     return simulate(
         experiment.problem,
-        cast(Sequence[AnyPlayer], players),
+        players,
         experiment.steps,
         experiment.runs,
         experiment.seed,

@@ -1,5 +1,6 @@
 """`bandit-gym replay`: what learning policies would have earned on a log."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -46,7 +47,7 @@ def replay(
         report.show_rows({"policy": label, **vars(outcome)} for label, outcome in replayed.policies.items())
 
 
-def _default_policies(log: "Log") -> list[object]:
+def _default_policies(log: "Log") -> Sequence[object]:
     """An even split as the yardstick, a textbook learner, one that suits the rewards, and one for any features."""
     from bandit_agents import policies
     from bandit_agents.cli import defaults

@@ -1,5 +1,7 @@
 """From what people type, such as `epsilon-greedy:epsilon=0.05`, to policies, problems and stopping rules."""
 
+from __future__ import annotations
+
 import inspect
 import re
 import runpy
@@ -8,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from bandit_agents import stopping
 from bandit_agents.cli import parsing
@@ -16,6 +18,10 @@ from bandit_agents.policies import POLICIES
 from bandit_agents.simulation.deep import SETTINGS, DeepAgent
 from bandit_agents.stopping import StoppingRule
 from bandit_gym import PROBLEMS, KArmedBandit, Problem, checks
+
+if TYPE_CHECKING:
+    # It would load Numba, which listing policies and showing results do not need.
+    from bandit_agents.simulation.stepwise import AnyPlayer
 
 T = TypeVar("T")
 
@@ -35,12 +41,13 @@ PROBLEM_NAMES = {
 }
 
 
-def player(text: str) -> object:
+def player(text: str) -> AnyPlayer:
     """`name`, `file.py:Class` or `module:Class`, each with an optional `:parameter=value,...`."""
     if "," in (name := text.partition(":")[0]) and not name.endswith(".py"):
         raise ValueError(f"give each policy its own --agent, got {name!r}")
     deep = {name.lower(): partial(DeepAgent, name) for name in SETTINGS}
-    return make(*_read("policy", text, {**POLICY_NAMES, **deep}))
+    # A user's class may be anything. `simulate` says so if it cannot play.
+    return cast("AnyPlayer", make(*_read("policy", text, {**POLICY_NAMES, **deep})))
 
 
 def stopping_rule(text: str) -> StoppingRule:

@@ -1,18 +1,24 @@
 """`--vary`: several policies from one, or several experiments from one, and the folder that holds those."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 import json
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bandit_agents.cli import parsing, specs
 from bandit_agents.results.results import Results
 from bandit_agents.storage.files import check_format, replacing
 from bandit_gym import checks
+
+if TYPE_CHECKING:
+    # It would load Numba, which listing policies and showing results do not need.
+    from bandit_agents.simulation.stepwise import AnyPlayer
 
 Settings = dict[str, object]
 
@@ -31,8 +37,8 @@ class Part(NamedTuple):
 
 
 def varied(
-    sweeps: Sequence[str], players: list[object], problem_parameters: Collection[str]
-) -> tuple[list[object], list[Settings]]:
+    sweeps: Sequence[str], players: list[AnyPlayer], problem_parameters: Collection[str]
+) -> tuple[list[AnyPlayer], list[Settings]]:
     """The policies, with one for each value of a varied parameter, and the settings of each experiment."""
     choices: dict[str, list[object]] = {}
     of_policies = dict.fromkeys(name for each in players for name in _parameters(each))
@@ -111,7 +117,8 @@ def _parameters(player: object) -> Mapping[str, object]:
     return getattr(player, "parameters", {}) if dataclasses.is_dataclass(player) else {}
 
 
-def _variants(player: object, name: str, values: list[object]) -> list[object]:
+def _variants(player: AnyPlayer, name: str, values: list[object]) -> list[AnyPlayer]:
     if name not in _parameters(player):
         return [player]
-    return [specs.make(type(player), {**_parameters(player), name: value}) for value in values]
+    kind: Callable[..., AnyPlayer] = type(player)
+    return [specs.make(kind, {**_parameters(player), name: value}) for value in values]

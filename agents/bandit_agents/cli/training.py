@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 from bandit_agents.reporting.reading import counted
 from bandit_agents.reporting.tables import Row, amount
@@ -16,11 +15,11 @@ from bandit_agents.simulation.progress import progress_bar
 from bandit_agents.simulation.stepwise import AnyPlayer, StepwiseRunner, label_of
 
 
-def train_one(experiment: Experiment, player: object) -> tuple[list[Row], str]:
+def train_one(experiment: Experiment, player: AnyPlayer) -> tuple[list[Row], str]:
     """A row for each arm, and a heading."""
     problem = experiment.problem
     with _ended_by_ctrl_c(), progress_bar(experiment.steps) as show:
-        runner = StepwiseRunner(experiment, cast(AnyPlayer, player))
+        runner = StepwiseRunner(experiment, player)
         env = OneRun(experiment, 0, lambda _: show(sum(env.pulls)))
         trained = runner.play_run(env, 0)
     unknown = [math.nan] * problem.n_arms

@@ -33,7 +33,7 @@ def mishap_allowance(
         bad_regret: The final regret of a bad run. Milder mishaps have been met, so the next arm counts too.
     """
     allowance = np.zeros(len(steps))
-    if problem.redrawn or problem.varies or not mean_regret[-1] > 0:
+    if not mean_regret[-1] > 0 or problem.redrawn or problem.varies:
         return allowance
     means = problem.expected_rewards
     gaps, variances = regret(means.max(), means), _variances(problem, noise)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from bandit_agents.results.experiment import (
     Experiment,
 )
 from bandit_agents.results.mishaps import mishap_allowance
+from bandit_agents.results.outline import Description
 from bandit_gym.problems import Floats
 
 
@@ -37,7 +37,7 @@ class PolicyResults:
 
     experiment: Experiment = field(repr=False)
     block: Block = field(repr=False)
-    description: dict[str, Any]
+    description: Description
     policy: object = field(repr=False)
 
     @property
@@ -80,7 +80,7 @@ class PolicyResults:
         return self.block.pulls
 
     @property
-    def curve(self) -> dict[str, NDArray[Any]]:
+    def curve(self) -> dict[str, Floats | NDArray[np.int64]]:
         """Means over the runs: the regret so far, and the reward and optimal share since the last checkpoint."""
         steps, runs = self.experiment.checkpoints, self.experiment.runs
         means = self.block.curves / runs

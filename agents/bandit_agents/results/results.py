@@ -1,16 +1,15 @@
 """What `simulate` returns."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bandit_agents.policies import POLICIES, Policy
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.outline import AnyEnv, Description
 from bandit_agents.results.policy_results import PolicyResults as PolicyResults
-from bandit_agents.results.summary import summarise
+from bandit_agents.results.summary import SummaryRow, summarise
 from bandit_agents.simulation.deep import DeepAgent
 from bandit_agents.stopping.base import StoppingRule
 from bandit_agents.storage import results_file
@@ -155,14 +154,14 @@ def _built_in(description: Description, experiment: Experiment) -> Policy | Deep
     return POLICIES[name](**parameters) if name in POLICIES else DeepAgent(name, **parameters)
 
 
-def _frame(data: Any) -> "pd.DataFrame":
+def _frame(data: Mapping[str, object] | list[SummaryRow]) -> "pd.DataFrame":
     # Imported late: it takes longer to load than a small experiment takes to run.
     import pandas as pd
 
     return pd.DataFrame(data)
 
 
-def _stacked(by_label: dict[str, dict[str, NDArray[Any]]]) -> "pd.DataFrame":
+def _stacked(by_label: Mapping[str, Mapping[str, object]]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.concat([_frame({"policy": label} | columns) for label, columns in by_label.items()], ignore_index=True)
+    return pd.concat([_frame({"policy": label, **columns}) for label, columns in by_label.items()], ignore_index=True)
