@@ -34,14 +34,25 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[Integers, list[object]]:
         """Each row's place in a list of the distinct cells, so that each is parsed once. A missing cell is ""."""
+        if isinstance(self.cells.dtype, pd.CategoricalDtype):
+            return self._distinct_categories()
         try:
             codes, found = self.cells.factorize()
         except TypeError:
             raise ValueError(f"column {self.title!r} must hold numbers or text, not lists or the like") from None
-        values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
+        values = list(map(_stripped, found.tolist()))
         if len(codes) and codes.min() < 0:
             return np.where(codes < 0, len(values), codes), [*values, ""]
         return codes, values
+
+    def _distinct_categories(self) -> tuple[Integers, list[object]]:
+        """Keeps pandas's small codes, since `factorize` would fill much more memory."""
+        given, categories = self.cells.cat.codes.to_numpy(), [*self.cells.cat.categories.tolist(), ""]
+        seen = pd.unique(given)
+        places: Integers = np.zeros(len(categories), given.dtype)
+        places[seen] = np.arange(len(seen))
+        codes: Integers = places[given]
+        return codes, [_stripped(categories[code]) for code in seen.tolist()]
 
     def holds(self, *texts: str) -> Mask:
         """The rows whose cell is one of these texts."""
@@ -62,6 +73,10 @@ class Column:
     def fail(self, position: int, problem: str) -> NoReturn:
         cell = checks.shown(text(self.cells.iloc[position]))
         raise ValueError(f"row {self.cells.index[position]}, column {self.title!r}: {cell} {problem}")
+
+
+def _stripped(cell: object) -> object:
+    return cell.strip() if isinstance(cell, str) else cell
 
 
 def text(cell: object) -> str:

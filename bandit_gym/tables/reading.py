@@ -42,7 +42,7 @@ def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, 
     places = [
         place
         for place, title in enumerate(header.titles)
-        if title and place not in skipped and header.keys[place] not in headings.IDENTIFIERS
+        if title and place not in skipped and header.keys[place] not in headings.IDENTIFIERS + headings.NOTES
     ]
     names = tuple(header.titles[place] for place in places)
     if not names or len(set(names)) < len(names) or any(is_number(name) and not name.isdigit() for name in names):

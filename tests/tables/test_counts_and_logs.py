@@ -164,7 +164,13 @@ def test_categories_become_features_of_0_or_1(read):
 def test_a_data_frame_is_read_as_its_file_is():
     text = "arm,reward,time,reward_time\n2,True,2024-03-01,2024-03-02\n1,False,2024-03-01,\n"
     frame = pd.read_csv(io.StringIO(text), parse_dates=["time", "reward_time"])
-    for variant in frame, frame.convert_dtypes(), frame.astype(object), frame.set_index("time"):
+    for variant in (
+        frame,
+        frame.convert_dtypes(),
+        frame.astype(object),
+        frame.astype("category"),
+        frame.set_index("time"),
+    ):
         log = read_data(variant)
         assert (log.names, log.arms.tolist(), log.rewards.tolist()) == (("1", "2"), [1, 0], [1, 0])
         np.testing.assert_array_equal(log.reward_times - log.times, [DAY, np.nan])
