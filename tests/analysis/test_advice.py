@@ -109,6 +109,12 @@ def test_arms_within_the_tolerance_are_as_good_as_equal():
     assert advise(data, tolerance=0.0003).verdict == "go on"
 
 
+def test_the_usual_tolerance_is_small_beside_the_rewards_spread_too():
+    # The means differ by 0.05% of themselves, but by a twentieth of the deviation.
+    assert advise(log_of([99, 101] * 200, [99.05, 101.05] * 200)).verdict == "go on"
+    assert advise(log_of([5] * 10_000, [5] * 10_000)).verdict == "equal"
+
+
 def test_a_leader_that_is_only_known_to_be_no_worse_is_not_called_equal():
     assert advise(sheet([5000] * 2, [200, 250]), tolerance=0.005).verdict == "go on"
 

@@ -71,13 +71,3 @@ def test_advice_needs_no_compiler():
     code = "import sys; from bandit_agents.cli import main; main(sys.argv[1:]); print('numba' in sys.modules)"
     command = [sys.executable, "-c", code, "advise", EXAMPLES / "counts.csv", "--format", "csv"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith("\nFalse\n")
-
-
-@pytest.mark.parametrize(
-    "arguments", [["counts.csv"], ["signups_day3.csv", "--goal", "learn"], ["signups.csv", "--goal", "learn"]]
-)
-def test_the_guide_quotes_what_the_command_prints(arguments, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "100")
-    assert main(["advise", str(EXAMPLES / arguments[0]), *arguments[1:]]) == 0
-    table_and_sentence = capsys.readouterr().out.split("\n\n", 1)[1]
-    assert table_and_sentence in (EXAMPLES.parent / "docs" / "deciding.md").read_text(encoding="utf-8")

@@ -26,7 +26,7 @@ def advise(
     floor: Annotated[float | None, _option("SHARE", "Each arm's least share. Default: 0.1 / arms.")] = None,
     delta: Annotated[float, _option("CHANCE", "The most that a wrong verdict's chance may be. Default: 0.05.")] = 0.05,
     tolerance: Annotated[
-        float | None, _option("AMOUNT", "Means this close are as good as equal. Default: 5% of the best mean.")
+        float | None, _option("AMOUNT", "Means this close are as good as equal. Default: up to 5% of the best.")
     ] = None,
     new: Annotated[
         list[str] | None, _option("ARM", "Try an arm that is not in the file. Repeat it for several.")

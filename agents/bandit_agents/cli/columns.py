@@ -56,6 +56,8 @@ def read_arms(path: Path | None, context: typer.Context) -> "Counts | Log | Arms
         for role in given(context):
             raise ValueError(f"--{role.replace('_', '-')} names a column of the file in --arms, and there is none")
         return None
+    from bandit_gym.tables import Counts, Log
+
     data = read(path, context)
     if isinstance(data, Counts):
         tell(context, data.description, "Each run draws the true rates from those that the counts allow.")

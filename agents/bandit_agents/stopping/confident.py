@@ -17,7 +17,7 @@ class Confident(StoppingRule[MomentsArm, ExtremesRun]):
 
     Each test is Robbins' normal mixture on the gap between two means, one-sided, at the level delta / n_arms.
     Its prior is worth the pulls that a mean needs to become normal, 25 · (1 + skewness²), so it has no units.
-    The error bound is proved for normal rewards of known variance, and measured for others.
+    The error bound is proved for normal rewards of known variance under a fixed split, and measured otherwise.
     Source: Robbins, "Statistical methods related to the law of the iterated logarithm", 1970.
 
     Args:

@@ -38,7 +38,8 @@ def advise(
         goal: "earn" splits the visitors to earn the most, and "learn" to end the test soonest.
         floor: The least share of any arm. By default it is 0.1 divided by the number of arms.
         delta: The most that the chance of a wrong verdict may be, over all the times that you ask.
-        tolerance: Arms whose mean rewards are this close are as good as equal. By default, 5% of the best mean.
+        tolerance: Arms whose mean rewards are this close are as good as equal. By default, 5% of the best mean,
+            or of the standard deviation of its rewards if that is smaller.
         new: The names of arms to try that are not in the data yet.
         exclude: The names of arms to leave out.
         columns: Columns that cannot be guessed from their headings: arm, reward, visitors, conversions, rate,

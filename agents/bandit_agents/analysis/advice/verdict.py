@@ -1,8 +1,9 @@
 """Whether to stop, by the rule `Confident`, and if not, how far off that is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from bandit_agents.analysis.advice.split import with_floor
 from bandit_agents.stopping.confident import Confident
 from bandit_gym.checks import MAX_STEPS
 
-# Unless a tolerance is given, arms are as good as equal when they are within this share of the best mean.
+# Unless a tolerance is given, it is this share of the best mean, or of its rewards' deviation if that is smaller.
 _USUAL_TOLERANCE = 0.05
-_FUTURES, _HALVINGS = 41, 10
+# The forecast tries this many futures, and fewer where each has many arms.
+_MOST_FUTURES, _FEWEST_FUTURES, _ARMS_IN_ALL = 41, 5, 800
+_HALVINGS = 10
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,11 @@ class Judge:
     def margin(self, samples: Sequence[Sample]) -> float:
         if self.tolerance is not None:
             return self.tolerance
-        return _USUAL_TOLERANCE * abs(max((s.moments.mean for s in samples if s.moments.count), default=0.0))
+        best = _leader(samples).moments
+        deviation = math.sqrt(best.squares / best.count) if best.squares else math.inf
+        return _USUAL_TOLERANCE * min(abs(best.mean), deviation)
 
-    def finalists(self, samples: Sequence[Sample]) -> list[int]:
+    def finalists(self, samples: Sequence[Sample], most: int | None = None) -> list[int]:
         """The winner alone; or several arms that are each within the tolerance of the best; or none yet."""
         strict, lenient = Confident(self.delta), Confident(self.delta, self.margin(samples))
         arms = [
@@ -45,13 +50,16 @@ class Judge:
             for number, sample in enumerate(samples)
         ]
         lowest, highest = min(s.lowest for s in samples), max(s.highest for s in samples)
+        if lowest == highest:
+            # Rewards that have all been one amount are sales, and a visitor may yet not buy.
+            lowest, highest = min(lowest, 0.0), max(highest, 0.0)
         run = strict.new_run(n_arms=self.n_arms, lowest=lowest, highest=highest)
         if lenient.decide(arms, run) < 0:
             return []
         if (winner := strict.decide(arms, run)) >= 0:
             return [winner]
         arms.sort(key=lambda arm: -arm.mean)
-        good_enough = [arm.number for arm in arms if lenient.beats_all(arm, arms, run)]
+        good_enough = list(islice((arm.number for arm in arms if lenient.beats_all(arm, arms, run)), most))
         return good_enough if len(good_enough) > 1 else []
 
     def more_visitors(self, samples: Sequence[Sample], shares: Floats, floor: float, *, earning: bool) -> float:
@@ -60,34 +68,36 @@ class Judge:
         few, many = 10.0, float(MAX_STEPS)
         for _ in range(_HALVINGS):
             middle = math.sqrt(few * many)
-            ended = sum(bool(self.finalists(futures.after(middle, number))) for number in range(_FUTURES))
-            few, many = (few, middle) if ended > _FUTURES / 2 else (middle, many)
+            ended = [bool(self.finalists(future, most=2)) for future in futures.after(middle)]
+            few, many = (few, middle) if 2 * sum(ended) > len(ended) else (middle, many)
         return math.inf if many == MAX_STEPS else round(many, 1 - math.floor(math.log10(many)))
 
 
 class _Futures:
     def __init__(self, samples: Sequence[Sample], shares: Floats, floor: float, earning: bool) -> None:
         # A new arm is taken to be like the best so far.
-        leader = max(samples, key=lambda sample: (sample.moments.count > 0, sample.moments.mean))
-        self.samples = samples
+        self.samples, leader = samples, _leader(samples)
         self.posteriors = Posteriors.of([sample if sample.moments.count else leader for sample in samples])
         # The futures come in mirrored pairs, which steadies their median. The seed is fixed, and so is the answer.
-        half = np.random.default_rng(0).random((_FUTURES // 2, len(samples)))
+        futures = min(max(_ARMS_IN_ALL // len(samples), _FEWEST_FUTURES), _MOST_FUTURES)
+        half = np.random.default_rng(0).random((futures // 2, len(samples)))
         means = self.posteriors.quantiles(np.vstack([half, 1 - half, np.full(len(samples), 0.5)]))
         self.rates = (means - self.posteriors.low) / self.posteriors.width
-        self.shares = np.tile(shares, (_FUTURES, 1))
+        self.shares = np.tile(shares, (len(means), 1))
         if earning:
             # A split that earns will drift from today's towards the best arm.
             best = means == means.max(axis=1, keepdims=True)
             self.shares = (self.shares + [with_floor(row / row.sum(), floor) for row in best]) / 2
 
-    def after(self, visitors: float, future: int) -> list[Sample]:
+    def after(self, visitors: float) -> Iterator[list[Sample]]:
         low, high = self.posteriors.low.tolist(), (self.posteriors.low + self.posteriors.width).tolist()
-        counts, rates = (visitors * self.shares[future]).tolist(), self.rates[future].tolist()
-        return [
-            replace(sample, moments=_grown(sample.moments, *arm))
-            for sample, *arm in zip(self.samples, low, high, counts, rates, strict=True)
-        ]
+        for counts, rates in zip((visitors * self.shares).tolist(), self.rates.tolist(), strict=True):
+            arms = zip(self.samples, low, high, counts, rates, strict=True)
+            yield [replace(sample, moments=_grown(sample.moments, *arm)) for sample, *arm in arms]
+
+
+def _leader(samples: Sequence[Sample]) -> Sample:
+    return max(samples, key=lambda sample: (sample.moments.count > 0, sample.moments.mean))
 
 
 def _grown(moments: Moments, low: float, high: float, count: float, rate: float) -> Moments:

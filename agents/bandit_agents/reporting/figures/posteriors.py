@@ -35,7 +35,8 @@ def plot_posteriors(advice: "Advice", ax: Axes | None = None) -> Axes:
         label = f"{printable(row['Arm'], 44)} ({row['Chance best']} best)"
         peak = [int(heights[:, place].argmax())]
         lines += ax.plot(means[:, place], heights[:, place], label=label, markevery=peak, **style.line_style(number))
-        ax.fill_between(means[:, place], heights[:, place], color=style.colour(number), alpha=0.12, linewidth=0)
+        shade = min(0.12, 0.36 / len(drawn))
+        ax.fill_between(means[:, place], heights[:, place], color=style.colour(number), alpha=shade, linewidth=0)
     ax.set(ylim=(0, 1.06), yticks=[])
     if advice.are_rates:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
