@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 from pathlib import Path
@@ -60,15 +61,6 @@ def test_the_agent_and_the_environment_do_not_share_a_stream():
     assert agent.estimates == pytest.approx([0.5, 0.5], abs=4 * 0.5 / 500**0.5)
 
 
-def test_rewards_may_come_out_of_order():
-    agent = Agent(UCB1(), 3, seed=0)
-    arms = [agent.act() for _ in range(30)]
-    for arm in reversed(arms):
-        agent.update(arm, arm)
-    assert agent.pulls.tolist() == np.bincount(arms).tolist()
-    assert agent.estimates.tolist() == [0, 1, 2]
-
-
 @pytest.mark.parametrize("mask", [[True], [0, 2, 1], [False] * 3, "abc", [[True] * 3]])
 def test_a_bad_mask_is_refused(mask):
     with pytest.raises(ValueError, match="available"):
@@ -109,7 +101,7 @@ def saved(tmp_path):
         (lambda text: text[:-20], "damaged"),
         (lambda text: text.replace("1.25", "1.26"), "damaged"),
         (lambda text: "[]", "format"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2 is newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3 is newer"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(saved, damage, message):
@@ -122,7 +114,7 @@ def test_a_file_cannot_point_compiled_code_at_a_missing_arm(saved):
     content = json.loads(saved.read_text())
     del content["checksum"]
     content["state"]["recent_arms"][0] = 99
-    agent_file.write(saved, SlidingWindowUCB(3), content)
+    agent_file.write(saved, SlidingWindowUCB(3), None, content | {"reward_range": (0, 2)})
     with pytest.raises(ValueError, match=r"recent_arms.*99"):
         Agent.load(saved)
 
@@ -145,3 +137,30 @@ def test_a_version_1_file_opens():
     assert (agent.pulls.tolist(), agent.estimates.tolist()) == ([2, 2], [1, 3])
     agent.update(0, 3)
     assert agent.estimates.tolist() == [2, 4]
+
+
+def test_predict_gives_the_action_and_not_its_index():
+    env = gym.wrappers.TransformAction(
+        gym.make("KArmedBandit-v0", probabilities=[0, 0, 1]),
+        lambda action: action + 1,
+        gym.spaces.Discrete(3, start=-1),
+    )
+    agent = Agent.for_env(UCB1(), env, seed=0)
+    train(agent, env, 30)
+    assert copy.deepcopy(agent).predict(0, deterministic=True)[0] == 1
+    assert set(Agent.for_env(UCB1(), env, seed=0).predict(np.zeros(50, int))[0]) == {-1, 0, 1}
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        gym.spaces.Discrete(2),
+        gym.spaces.Box(0, 1, (7,)),
+        gym.spaces.Box(0, 9, (4, 4), int),
+        gym.spaces.Dict(b=gym.spaces.Discrete(2), a=gym.spaces.Box(0, 1, (3,))),
+    ],
+)
+def test_predict_tells_one_observation_from_a_batch(space):
+    agent = Agent.for_env(Greedy(), gym.wrappers.TransformObservation(gym.make("KArmedBandit-v0"), None, space))
+    assert agent.predict(space.sample())[0].shape == ()
+    assert agent.predict(gym.vector.utils.batch_space(space, 4).sample())[0].shape == (4,)

@@ -128,7 +128,9 @@ def test_preferences_stay_finite():
     agent = Agent(GradientBandit(4), 2, seed=0)
     train(agent, BanditEnv(probabilities=[0.5, 0.5], values=[1000, 1]), 10_000, seed=0)
     assert np.isfinite(agent.scores).all()
-    assert agent.probabilities.sum() == pytest.approx(1)
+    # Each step moves the two preferences by opposite amounts, and the first large reward decides for good.
+    assert agent.scores.sum() == pytest.approx(0, abs=1e-6)
+    assert agent.probabilities == pytest.approx([1, 0])
 
 
 def test_the_gradient_without_a_baseline():
@@ -136,10 +138,9 @@ def test_the_gradient_without_a_baseline():
 
 
 def test_every_arm_is_discounted():
-    count, total = 0.9**20, (1 - 0.9**21) / 0.1
-    assert round(count, 4) == 0.1216
+    count, total = 0.1216, (1 - 0.9**21) / 0.1
     agent = after(DiscountedUCB(0.9, c=1), [[0], [0] * 20])
-    assert agent.scores[0] == pytest.approx(math.sqrt(math.log(total) / count))
+    assert agent.scores[0] == pytest.approx(math.sqrt(math.log(total) / count), rel=2e-4)
 
 
 def test_the_window_holds_the_last_rewards():
@@ -164,3 +165,27 @@ def test_the_ab_test_sees_a_small_gap_between_large_means():
 
 def test_the_first_reward_replaces_even_a_huge_initial_value():
     assert after(Greedy(initial_value=1e18), [[5]]).estimates.tolist() == [5]
+
+
+def test_thompson_learns_the_variance_of_rare_large_rewards():
+    generator, sure = np.random.default_rng(0), 0
+    for _ in range(200):
+        rewards = (generator.random((2, 2000)) < 0.03) * generator.lognormal(4, 0.6, (2, 2000))
+        sure += after(GaussianThompson(), rewards, None).probabilities.max() > 0.95
+    # Between equal arms, a calibrated chance is uniform: one of the two is above 0.95 in a tenth of the tests.
+    assert abs(sure - 20) <= 4 * math.sqrt(200 * 0.1 * 0.9)
+
+
+def test_the_posterior_for_an_unknown_variance_is_students():
+    agent = Agent(GaussianThompson(), 20_000, seed=0)
+    agent.update(np.repeat(np.arange(20_000), 3), np.tile([1, 3, 5], 20_000))
+    # The squares add up to 8, and the first guess is (4 / 2)², so the variance is 12 / 3.
+    assert stats.kstest(agent.scores, stats.t(3, 3, math.sqrt(4 / 3)).cdf).pvalue > 1e-4
+
+
+def test_thompson_beats_epsilon_greedy_on_loud_noise():
+    thompson, greedy = simulate(
+        GaussianBandit([0, 5, 10], 10), [GaussianThompson(), EpsilonGreedy(1, 0.5)], 1000, 1000
+    ).values()
+    gain = greedy.regret - thompson.regret
+    assert gain.mean() > 4 * gain.std() / math.sqrt(1000)

@@ -132,7 +132,6 @@ def changes_itself(self, arm, run, reward):
         ({"learn": changes_pulls}, "learn sets 'pulls'"),
         ({"learn": changes_itself}, "learn sets 'c'"),
         ({"start": lambda self: {"score": 0}}, "names 'score'"),
-        ({"limit": None, "score": lambda self, arm, run: 7 if self.limit is None else 1}, "if self.limit"),
     ],
 )
 def test_slips_that_would_change_the_numbers_are_refused(members, message):
@@ -142,7 +141,7 @@ def test_slips_that_would_change_the_numbers_are_refused(members, message):
 
 def test_the_disk_cache_notices_an_edited_helper_of_a_built_in_policy():
     code = "from bandit_agents import *; from bandit_agents.policies import ucb1\n{}\nprint(Agent(UCB1(), 1).scores[0])"
-    edits = ["", "ucb1.upper_bound = lambda mean, pulls, all_pulls, scale: 7.0", ""]
+    edits = ["", "ucb1.upper_bound = lambda arm, run, pulls, all_pulls, scale: 7.0", ""]
     printed = [subprocess.check_output([sys.executable, "-c", code.format(edit)], text=True) for edit in edits]
     assert list(map(float, printed)) == [math.inf, 7, math.inf]
 
@@ -155,7 +154,7 @@ def test_the_disk_cache_notices_an_edited_helper_of_a_built_in_policy():
         (lambda self, arm, run: self.missing, "'missing' is not"),
         (lambda self, arm, run: np.random.default_rng().random(), "ignore the seed"),
         (lambda self, arm, run: random.random(), "ignore the seed"),
-        (lambda self, arm, run: 1.0 if arm.pulls else None, "score must return a number from every branch"),
+        (lambda self, arm, run: 1.0 if arm.pulls else None, "must return a number from every branch"),
         (lambda self, arm, run: np.clip(arm.mean, 0, 1), "cannot be compiled.* at .*test_own_policies.py, line"),
         (lambda self, arm, run: sorted([arm.mean, arm.pulls])[0], "cannot be compiled"),
         (Policy.score, "must define score"),

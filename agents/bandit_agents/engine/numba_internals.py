@@ -4,6 +4,7 @@ Numba optimises every function by itself, and again inside each caller. Here the
 and a kernel is optimised once as a whole, which compiles several times sooner.
 """
 
+import gc
 import operator
 import pickle
 import re
@@ -24,6 +25,8 @@ from numba.core.typing.templates import AttributeTemplate
 __all__ = ["AttributeTemplate", "RefType", "cgutils", "iternext_impl"]
 
 COMPILE_ERRORS = (numba.NumbaError, UnsupportedBytecodeError)
+# For closures, `with` and array expressions, which only a user's code may have.
+_PASSES_WE_NEVER_NEED = ("inline_closure_likes", "with_lifting", "nopython_rewrites", "literal_unroll", "annotate_types")
 # A Numba dispatcher or type, an LLVM value, and the like. None of them has type hints.
 Untyped = Any
 Kernel = Callable[..., Any]
@@ -158,6 +161,8 @@ def dispatcher(function: Callable[..., object], *, vectors_in_a_loop: int = 0, *
             library.enable_object_caching()
             passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
             passes.add_pass_after(_AsInPython, untyped_passes.FixupArgs)
+            if function.__module__.startswith("bandit_"):
+                passes.passes = [each for each in passes.passes if each[0].name() not in _PASSES_WE_NEVER_NEED]
             passes.finalize()
             return [passes]
 
@@ -181,7 +186,15 @@ def cache_folder() -> Path | None:
 
 def compiled_for(kernel: Untyped, arguments: tuple[Untyped, ...]) -> Untyped:
     """Its `entry_point` skips Numba's dispatch, and with it any check of types."""
-    kernel.compile(arguments)
+    with global_compiler_lock:
+        # The compiler makes so many objects that collecting garbage would take a fifth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            kernel.compile(arguments)
+        finally:
+            if collecting:
+                gc.enable()
     compiled = kernel.overloads[arguments]
     # The fragments need their environments to `print`.
     for environment in compiled._find_referenced_environments():

@@ -1,0 +1,46 @@
+"""Faster ways of choosing pick what the plain scan picks, and runs are divided by the experiment alone."""
+
+import numpy as np
+import pytest
+
+from bandit_agents import Agent, BetaThompson, EpsilonGreedy, Softmax
+from bandit_agents.results.experiment import Experiment
+from bandit_agents.simulation.compiled import CompiledRunner
+from bandit_gym import KArmedBandit
+
+
+# A new score switches the parent's clock off, so these scan every arm.
+class ScanningGreedy(EpsilonGreedy):
+    def score(self, arm, run):
+        return arm.mean
+
+
+class ScanningSoftmax(Softmax):
+    def score(self, arm, run):
+        return arm.mean
+
+
+@pytest.mark.parametrize("n_arms", [17, 256])
+@pytest.mark.parametrize(("fast", "plain"), [(EpsilonGreedy(0.3), ScanningGreedy(0.3)), (Softmax(), ScanningSoftmax())])
+def test_the_tree_picks_what_the_scan_picks(fast, plain, n_arms):
+    agents, generator = [Agent(policy, n_arms, seed=1) for policy in (fast, plain)], np.random.default_rng(0)
+    for step in range(6000):
+        mask = generator.random(n_arms) < 0.9 if step % 50 == 0 else None
+        first, second = (agent.act(mask) for agent in agents)
+        assert first == second
+        # Exact ties, and ties that differ by rounding.
+        reward = float(generator.choice([0, 0.3, 0.1 * 3]))
+        for agent in agents:
+            agent.update(first, reward)
+            if step % 2000 == 1999:
+                agent.retire_arm(first)
+
+
+@pytest.mark.parametrize(
+    ("policy", "steps", "runs", "fewest"), [(EpsilonGreedy(), 10**6, 100, 6), (BetaThompson(), 10**4, 2000, 30)]
+)
+def test_a_job_has_enough_even_blocks_for_many_cores(policy, steps, runs, fewest):
+    blocks = CompiledRunner(Experiment(KArmedBandit(), steps, runs, 0, 1), policy).blocks()
+    assert [run for block in blocks for run in block] == list(range(runs))
+    assert len(blocks) >= fewest
+    assert max(map(len, blocks)) - min(map(len, blocks)) <= 1
