@@ -39,7 +39,8 @@ def spaces_of(env: Any) -> tuple[int, Spaces]:
 
 def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, Any]:
     """The arguments of `Agent` that the environment knows."""
-    if hasattr(getattr(env, "unwrapped", env), "get_attr") and "reward_range" not in given:
+    inner = getattr(env, "unwrapped", env)
+    if hasattr(inner, "get_attr") and not hasattr(inner, "reward_range") and "reward_range" not in given:
         raise ValueError("env hides the reward range of its environments: pass one of them, or reward_range=")
     options: dict[str, object] = {"horizon": _time_limit_of(env)}
     for name in "reward_range", "names":

@@ -26,7 +26,13 @@ __all__ = ["AttributeTemplate", "RefType", "cgutils", "iternext_impl"]
 
 COMPILE_ERRORS = (numba.NumbaError, UnsupportedBytecodeError)
 # For closures, `with` and array expressions, which only a user's code may have.
-_PASSES_WE_NEVER_NEED = ("inline_closure_likes", "with_lifting", "nopython_rewrites", "literal_unroll", "annotate_types")
+_PASSES_WE_NEVER_NEED = (
+    "inline_closure_likes",
+    "with_lifting",
+    "nopython_rewrites",
+    "literal_unroll",
+    "annotate_types",
+)
 # A Numba dispatcher or type, an LLVM value, and the like. None of them has type hints.
 Untyped = Any
 Kernel = Callable[..., Any]

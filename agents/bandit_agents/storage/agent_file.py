@@ -59,7 +59,11 @@ class Snapshot(TypedDict):
 def write(path: FilePath, policy: Policy, stop: StoppingRule | None, snapshot: Snapshot) -> None:
     rules = {"policy": _described(policy), "stop": stop and _described(stop)}
     ends = {"reward_range": [None if math.isinf(end) else end for end in snapshot["reward_range"]]}
-    content = {"format": FORMAT, "version": VERSION, **rules, **snapshot, **ends}
+    states = {
+        "state": _storable(snapshot["state"]),
+        "stop_state": snapshot["stop_state"] and _storable(snapshot["stop_state"]),
+    }
+    content = {"format": FORMAT, "version": VERSION, **rules, **snapshot, **ends, **states}
     with replacing(path) as file:
         file.write(json.dumps(content | {"checksum": _checksum(content)}, default=_as_json).encode())
 
@@ -101,6 +105,11 @@ def _rule(argument: str, saved: Mapping[str, Any], kind: type[Kind] | None, buil
     if kind is None or kind.__name__ != name:
         raise ValueError(f"its {argument} is {name}; pass that class, as in Agent.load(path, {argument}={name})")
     return kind(**{key: _tuples(value) for key, value in saved["parameters"].items()})
+
+
+def _storable(learned: Learned) -> dict[str, object]:
+    """As arrays, even the run's numbers go through `_as_json`."""
+    return {**learned, "run": {name: np.asarray(value) for name, value in learned["run"].items()}}
 
 
 def _tuples(value: object) -> object:
