@@ -63,9 +63,8 @@ def test_problems_are_listed(run):
 
 def test_train_is_run_0_of_the_simulator(run):
     rows = json.loads(run("train --steps 5000 --seed 2 --format json"))
-    assert [row["pulls"] for row in rows] == simulate("KArmedBandit-v0", PayoutGittins(), 5000, 1, 2)[
-        "PayoutGittins"
-    ].pulls[0].tolist()
+    (result,) = simulate("KArmedBandit-v0", PayoutGittins(), 5000, 1, 2).values()
+    assert [row["pulls"] for row in rows] == result.pulls[0].tolist()
     assert [row["true_value"] for row in rows] == pytest.approx([0.5, 2.7, 0.3, 1.4, 2.8])
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bandit_agents import ExploreThenCommit, Results, UniformRandom, simulate
+from bandit_agents import Confident, ExploreThenCommit, Results, UniformRandom, simulate
 from bandit_gym import KArmedBandit
 
 RAMP = """
@@ -115,8 +115,6 @@ def test_a_table_of_rewards_can_have_a_context(run):
 
 
 def test_a_stopping_rule_gives_pulls_and_errors(run):
-    from bandit_agents import Confident
-
     line = "-a uniform-random --probabilities 0.3,0.6 --steps 5000 --runs 50 --stop confident:delta=0.1"
     (row,) = json.loads(run(f"{line} --format json"))
     result = simulate(KArmedBandit([0.3, 0.6]), UniformRandom(), 5000, 50, stop=Confident(0.1))["UniformRandom"]

@@ -8,7 +8,7 @@ from bandit_agents import IMED, UCB1, EpsilonGreedy, ExploreThenCommit, Results,
 from bandit_agents.results import statistics
 from bandit_agents.results.policy_results import PolicyResults
 from bandit_agents.results.summary import summarise
-from bandit_gym import KArmedBandit, RandomBernoulliBandit
+from bandit_gym import CountsBandit, KArmedBandit, RandomBernoulliBandit
 from helpers import assert_mean
 
 
@@ -54,6 +54,14 @@ def test_the_margin_of_a_lucky_ab_test_holds_its_true_mean():
     (row,) = summarise(simulate(KArmedBandit([0.05, 0.073]), ExploreThenCommit(1000), 10**5, 20, seed=19))
     assert row["regret"] == pytest.approx(23)
     assert row["regret_margin"] > ab_test_regret(0.05, 0.073, 1000, 10**5) - 23
+
+
+def test_a_mishap_is_allowed_for_where_each_run_draws_much_the_same_arms():
+    problem = CountsBandit([10**7, 10**7], [3 * 10**6, 6 * 10**6])
+    rows = [summarise(simulate(problem, ExploreThenCommit(28), 5000, 100, seed))[0] for seed in range(25)]
+    truth = ab_test_regret(0.3, 0.6, 28, 5000)
+    assert sum(row["regret"] < 9 for row in rows) >= 5
+    assert np.mean([abs(row["regret"] - truth) <= row["regret_margin"] for row in rows]) >= 0.92
 
 
 def test_a_mishap_behind_a_near_tie_is_allowed_for():

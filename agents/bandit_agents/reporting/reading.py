@@ -95,8 +95,10 @@ def yardsticks(results: Results, summary: Sequence[SummaryRow]) -> list[dict[str
 def notes(results: Results, summary: Sequence[SummaryRow]) -> list[str]:
     """What the columns mean."""
     if stop := results.experiment.stop:
+        unfinished = any(row["stopped_share"] < 1 for row in summary)
         return [
             f"A run stops when {stop.label} names a winner. ± is a 95% interval.",
+            *["Runs that found none count with all their steps, and name their leading arm."] * unfinished,
             "Simple regret is how far the arm named at the end falls short of the best.",
         ]
     if math.isnan(summary[0]["regret"]):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_agents.results.experiment import REGRET, REWARD, Block, Experiment
 from bandit_agents.results.statistics import TAIL
 from bandit_gym import GaussianBandit, KArmedBandit, Problem
 from bandit_gym.problems import Floats
@@ -14,43 +15,50 @@ from bandit_gym.rewards import regret
 UNMET = -math.log(TAIL)
 # From a normal distribution's median to its quartile, in deviations.
 _QUARTILE = 0.675
+_RARE = 0.05
+# The typical run is found among the first ones, so that a summary stays quick.
+_FEWEST_RUNS, _MOST_RUNS, _MOST_COUNTS = 10, 1000, 10**6
 
 
-def mishap_allowance(
-    problem: Problem, pulls: NDArray[np.int64], noise: float, steps: Floats, mean_regret: Floats, bad_regret: float
-) -> Floats:
-    """How much such runs may add to the mean regret after each of `steps`, of which the last is the horizon.
+def mishap_allowance(experiment: Experiment, block: Block) -> Floats:
+    """How much such runs may add to the mean regret at each checkpoint.
 
     Their rate is the lower of two bounds: what so many runs could have missed, and the chance that a wrong arm
     looks best after as many pulls as the policy gives it.
-
-    Args:
-        problem: Only arms whose means are the same in every run can be judged.
-        pulls: Of each run and arm.
-        noise: The variance of the rewards that were paid.
-        steps: Increasing.
-        mean_regret: At those steps.
-        bad_regret: The final regret of a bad run. Milder mishaps have been met, so the next arm counts too.
     """
+    steps, mean_regret = experiment.checkpoints, block.curves[:, REGRET] / experiment.runs
     allowance = np.zeros(len(steps))
-    if not mean_regret[-1] > 0 or problem.redrawn or problem.varies:
+    if not mean_regret[-1] > 0 or experiment.problem.varies or experiment.stop:
         return allowance
-    means = problem.expected_rewards
-    gaps, variances = regret(means.max(), means), _variances(problem, noise)
-    ranked = np.argsort(gaps, kind="stable")
-    wrong = ranked[gaps[ranked] > 0]
-    for arm in {*wrong[:1], *wrong[gaps[wrong] * steps[-1] > bad_regret][:1]}:
+    gaps, variances, pulls = _arms_by_rank(experiment, block)
+    wrong = np.flatnonzero(gaps)
+    # The second-best arm and, where the runs have met mishaps as mild as that, the first arm that is worse.
+    unmet = wrong[gaps[wrong] * steps[-1] > np.quantile(block.totals[REGRET], 1 - _RARE)]
+    for arm in {*wrong[:1], *unmet[:1]}:
         # Earlier in a run, the arm has had fewer pulls.
         evidence = _evidence(pulls[:, arm]) * np.maximum(mean_regret / mean_regret[-1], 0)
         # To be settled on, it must look better than the best arm, and than the one just above it.
         chance = np.ones(len(steps))
-        for better in {ranked[0], ranked[gaps[ranked] < gaps[arm]][-1]}:
-            chance *= _chance_to_mislead(means[better] - means[arm], variances[better] + variances[arm], evidence)
+        for better in {0, arm - 1 if arm > wrong[0] else 0}:
+            chance *= _chance_to_mislead(gaps[arm] - gaps[better], variances[better] + variances[arm], evidence)
         cost = np.maximum(gaps[arm] * steps - mean_regret, 0)
         # One more run may be misled only for a while, and what it lost then stays lost.
-        passing = np.maximum.accumulate(np.minimum(chance, 1 / len(pulls)) * cost)
-        allowance = np.max([allowance, passing, np.minimum(chance, UNMET / len(pulls)) * cost], axis=0)
+        passing = np.maximum.accumulate(np.minimum(chance, 1 / experiment.runs) * cost)
+        allowance = np.max([allowance, passing, np.minimum(chance, UNMET / experiment.runs) * cost], axis=0)
     return allowance
+
+
+def _arms_by_rank(experiment: Experiment, block: Block) -> tuple[Floats, Floats, NDArray[np.int64]]:
+    """From the best arm down: each one's gap to the best, the variance of its rewards, and its pulls in some runs."""
+    problem = experiment.problem
+    runs = min(experiment.runs, max(_MOST_COUNTS // problem.n_arms, _FEWEST_RUNS), _MOST_RUNS)
+    means = experiment.first_means(range(runs if problem.redrawn else 1))
+    best, order = means.max(axis=1, keepdims=True), np.argsort(-means, axis=1, kind="stable")
+    # Where each run draws its own arms, only a gap that nearly all of them have can hide a mishap.
+    gaps = np.quantile(np.take_along_axis(regret(best, means), order, axis=1), _RARE, axis=0)
+    luck = block.totals[REWARD, :runs] + block.totals[REGRET, :runs] - experiment.steps * best[:, 0]
+    variances = _variances(problem, float(luck.var()) / experiment.steps)[order[0]]
+    return gaps, variances, np.take_along_axis(block.pulls[:runs], order, axis=1)
 
 
 def _evidence(pulls: NDArray[np.int64]) -> float:
@@ -70,6 +78,7 @@ def _chance_to_mislead(gap: float, variance: float, pulls: Floats) -> Floats:
 
 
 def _variances(problem: Problem, noise: float) -> Floats:
+    """Each arm's own where it is known, and otherwise that of the rewards that were paid."""
     if type(problem) is KArmedBandit:
         chances = np.array(problem.probabilities)
         return np.asarray(np.square(problem.values) * chances * (1 - chances))

@@ -127,15 +127,4 @@ class PolicyResults:
     @cached_property
     def mishap_allowance(self) -> Floats:
         """At each checkpoint, what runs that settle on a wrong arm may add to the mean regret."""
-        experiment = self.experiment
-        if experiment.stop:
-            return np.zeros(len(experiment.checkpoints))
-        return mishap_allowance(
-            experiment.problem,
-            self.pulls,
-            # Reward and regret add up to a constant, but for the luck of the payouts.
-            noise=float(np.var(self.total_reward + self.regret)) / experiment.steps,
-            steps=experiment.checkpoints.astype(np.float64),
-            mean_regret=self.block.curves[:, REGRET] / experiment.runs,
-            bad_regret=float(np.quantile(self.regret, 0.95)),
-        )
+        return mishap_allowance(self.experiment, self.block)
