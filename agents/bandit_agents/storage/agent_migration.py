@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandit_agents.policies import IMED, GaussianThompson, GradientBandit
-from bandit_agents.policies.base import Policy
+from bandit_agents.policies.base import Policy, Run
 from bandit_agents.policies.histogram import MOST_AMOUNTS
 from bandit_agents.policies.payout import PayoutPolicy
 from bandit_gym.rewards import range_width
@@ -16,7 +16,7 @@ Content = dict[str, Any]
 
 
 def from_version_1(content: Content, policy: Policy) -> Content:
-    state = content["state"] | {"next_fade": 0.0, "run": {}, "memory": []}
+    state = content["state"] | {"next_fade": 0.0, "run": dict(policy.run_fields(Run())), "memory": []}
     arms = state["arms"] = {name: np.array(field, np.float64) for name, field in state["arms"].items()}
     arms.setdefault("pending", arms["chosen"] - arms["pulls"])
     arms["earlier_probability"] = np.where(arms["probability"] > 0, arms["probability"], 1.0)
