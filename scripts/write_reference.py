@@ -44,7 +44,8 @@ def _entries(module: ModuleType, name: str) -> Iterator[str]:
 
 
 def _described(name: str, thing: Callable[..., object]) -> str:
-    own_constructor = not inspect.isclass(thing) or inspect.isfunction(thing.__init__)
+    is_protocol = getattr(thing, "_is_protocol", False)
+    own_constructor = not inspect.isclass(thing) or (inspect.isfunction(thing.__init__) and not is_protocol)
     signature = inspect.signature(thing.__init__ if inspect.isclass(thing) else thing)
     parameters = [each for each in signature.parameters.values() if each.name != "self"] if own_constructor else []
     documented = _arguments(thing)

@@ -45,7 +45,7 @@ def test_a_string_is_a_name_and_an_integer_a_number():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda agent: agent.update("pro", 0), "did you mean 'Pro'"),
+        (lambda agent: agent.update("Teem", 0), "did you mean 'Team'"),
         (lambda agent: agent.update(["Pro", "Gold"], [0, 0]), r"arm\[1\] 'Gold'"),
         (lambda agent: agent.update(0, 0, probability=0), "probability must be"),
         (lambda agent: agent.update([0, 1], [0, 0], probability=[0.5, 50]), "probability must be"),

@@ -1,4 +1,5 @@
 import importlib
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,8 @@ def test_the_textbook_figures_are_drawn(tmp_path):
             # The first two curves are blue and vermilion.
             colours = {colour: count for count, colour in image.convert("RGB").getcolors(10**6)}
             assert min(colours[0x00, 0x72, 0xB2], colours[0xD5, 0x5E, 0x00]) > 300
+
+
+def test_the_reference_page_is_what_the_docstrings_give():
+    script = runpy.run_path(str(SCRIPTS / "write_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run scripts/write_reference.py"

@@ -109,12 +109,14 @@ class Agent:
             available: The arms to choose from: a mask with a boolean for each arm, or a list of names.
             context: The visitor's features, for a policy that reads them.
         """
+        if available is not None:
+            return self._learner.act(self._available(available), self._context(context))
+        plain = self._plain_act if context is None else None
+        features = None if plain else self._context_unchecked(context)
         try:
-            if available is not None:
-                return self._learner.act(self._available(available), self._context(context))
-            if self._plain_act and context is None:
-                return self._plain_act()
-            arm = self._act(None if context is None and not self._shape else self._context_unchecked(context))
+            if plain:
+                return plain()
+            arm = self._act(features)
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(self._policy.label, error) from None
         if arm < 0:
@@ -155,12 +157,14 @@ class Agent:
         if not (0 <= arm < self._n_arms and self._lowest <= reward <= self._highest):
             self._arms.number("arm", arm)
             self._rewards.one("reward", reward)
-        try:
-            if self._plain_update and probability is None and context is None:
-                self._plain_update(arm, reward)
-                return None
+        plain = self._plain_update if probability is None and context is None else None
+        if not plain:
             chance = kernels.UNKNOWN if probability is None else inputs.probability(probability)
-            features = None if context is None and not self._shape else self._context_unchecked(context)
+            features = self._context_unchecked(context)
+        try:
+            if plain:
+                plain(arm, reward)
+                return None
             refused = self._update(arm, reward, chance, 1.0, features)
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(self._policy.label, error) from None

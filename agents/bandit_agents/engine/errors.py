@@ -17,18 +17,21 @@ class RuleError(ValueError):
 RUN_TIME_ERRORS = (RuleError, IndexError, TypeError, ValueError, AssertionError, ArithmeticError)
 
 
-def while_running(name: str, error: Exception) -> Exception:
-    if error.__traceback__ and error.__traceback__.tb_next and not isinstance(error, RuleError):
-        # It has a line of its own: it comes from Python code or a user's `raise`, which has named its cause already.
+class NamedError(ValueError):
+    """Its message starts with the name of the rule that is at fault."""
+
+
+def while_running(name: str, error: Exception) -> NamedError:
+    if isinstance(error, NamedError):
         return error
     if isinstance(error, IndexError):
-        return ValueError(f"{name}: an index is past the end of its array or tuple")
+        return NamedError(f"{name}: an index is past the end of its array or tuple")
     if isinstance(error, TypeError) and "None" in str(error):
-        return ValueError(f"{name}: None is used as a number; test it first, as in `if self.limit is None`")
-    return ValueError(f"{name}: {str(error) or type(error).__name__}")
+        return NamedError(f"{name}: None is used as a number; test it first, as in `if self.limit is None`")
+    return NamedError(f"{name}: {str(error) or type(error).__name__}")
 
 
-def while_compiling(name: str, error: Exception) -> ValueError:
+def while_compiling(name: str, error: Exception) -> NamedError:
     """Numba's long report as its first cause, and the line of the user's own code."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     cause = next(line for line in text.splitlines() if line.strip() and "Failed in nopython" not in line)
@@ -36,7 +39,7 @@ def while_compiling(name: str, error: Exception) -> ValueError:
     places = re.findall(r'File "(.+?)", line (\d+)', text)
     ours = {"numba", "bandit_agents", "bandit_gym"}
     own = [f" at {path}, line {line}" for path, line in places if not ours & {*Path(path).parts}]
-    return ValueError(f"{name} cannot be compiled{own[0] if own else ''}: {cause}. {_ADVICE}")
+    return NamedError(f"{name} cannot be compiled{own[0] if own else ''}: {cause}. {_ADVICE}")
 
 
 def check_returns(name: str, method: Callable[..., object]) -> None:

@@ -44,6 +44,7 @@ class KLUCB(Policy[EntropyArm]):
         arm.entropy = entropy_of(unit(arm.mean, run))
 
 
+@as_compiled
 def entropy_of(p: float) -> float:
     entropy = -p * log(p) - (1 - p) * log(1 - p)
     return entropy if (p > 0) & (p < 1) else 0.0

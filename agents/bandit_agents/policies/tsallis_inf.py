@@ -46,7 +46,7 @@ class TsallisINF(Policy[LosingArm]):
             least = min(least, arm.loss)
         # Newton's method for the gap η · (least - x) / 2, on 1 / √total, which is nearly straight in it.
         gap, total = 1.0, math.inf
-        while total > 1 + 1e-9:
+        while total > 1 + 1e-12:
             total = slope = 0.0
             for arm in arms:
                 root = 1 / (gap + rate / 2 * (arm.loss - least))
