@@ -131,22 +131,23 @@ def test_a_version_1_file_opens_and_its_runs_repeat():
 
 
 def test_a_killed_job_goes_on_to_the_same_numbers(tmp_path, monkeypatch):
-    code = (
-        f"from bandit_agents import *; simulate('KArmedBandit-v0', [UCB1()], 500_000, 1280, output={str(tmp_path)!r})"
-    )
+    arguments = "KArmedBandit-v0", [UCB1()], 500_000, 640
+    code = f"from bandit_agents import *; simulate(*{arguments}, output={str(tmp_path)!r}, threads=1)"
     with subprocess.Popen([sys.executable, "-c", code]) as process:
-        while process.poll() is None and len(list(tmp_path.rglob("0-*.npz"))) < 3:
+        while process.poll() is None and len(list(tmp_path.glob("unfinished/*/*.npz"))) < 3:
             time.sleep(0.01)
         process.kill()
-    kept = len(list(tmp_path.rglob("0-*.npz")))
-    assert 3 <= kept < 20
-    fresh = simulate("KArmedBandit-v0", [UCB1()], 500_000, 1280)
+    kept = {range(*map(int, path.stem.split("-"))) for path in tmp_path.glob("unfinished/*/*.npz")}
+    fresh = simulate(*arguments)
 
     played, play = [], CompiledRunner.play
-    monkeypatch.setattr(CompiledRunner, "play", lambda *arguments: played.append(1) or play(*arguments))
+    monkeypatch.setattr(
+        CompiledRunner, "play", lambda self, runs, count: played.append(runs) or play(self, runs, count)
+    )
     for _ in range(2):
-        assert_same_results(simulate("KArmedBandit-v0", [UCB1()], 500_000, 1280, output=tmp_path), fresh)
-        assert len(played) == 20 - kept
+        assert_same_results(simulate(*arguments, output=tmp_path), fresh)
+        assert min(len(kept), len(played)) >= 3
+        assert sorted(run for runs in (*kept, *played) for run in runs) == [*range(640)]
     assert_same_results(Results.load(tmp_path), fresh)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["experiment.json", "results.npz"]
 

@@ -151,7 +151,11 @@ def _built_in(description: Description, experiment: Experiment) -> Policy | Deep
     if not description["built_in"] or known_change(description, experiment.steps, experiment.batch_size):
         return None
     name, parameters = description["name"], description["parameters"]
-    return POLICIES[name](**parameters) if name in POLICIES else DeepAgent(name, **parameters)
+    try:
+        return POLICIES[name](**parameters) if name in POLICIES else DeepAgent(name, **parameters)
+    except (TypeError, ValueError):
+        # A later release has added it, or one of its parameters. Its numbers can still be read.
+        return None
 
 
 def _frame(data: Mapping[str, object] | list[SummaryRow]) -> "pd.DataFrame":

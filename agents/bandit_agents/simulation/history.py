@@ -50,7 +50,7 @@ def replay(
         raise ValueError(f"the runs of {label!r} cannot be played again: {change}")
     player = cast(AnyPlayer | None, result.policy) if policy is None else policy
     if player is None:
-        raise ValueError(f"{label!r} is not a built-in policy: pass it as policy=")
+        raise ValueError(f"{label!r} is not one of this release's policies: pass it as policy=")
     if problem is not None:
         experiment = replace(experiment, problem=problem_of(problem)[0])
     elif isinstance(experiment.problem, Outline) and experiment.problem.env is None:

@@ -198,14 +198,9 @@ def _read_manifest(folder: Path) -> Description | None:
     if not path.exists():
         return None
     try:
-        description = results_file.without_format(json.loads(path.read_bytes()))
-        # Comparing reads every entry that is needed later.
-        differences(description, description)
-        for policy in description["policies"]:
-            may_be_same(policy, policy), policy["label"], policy["code"], policy["release"]
+        return results_file.without_format(json.loads(path.read_bytes()))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
-    return description
 
 
 def _read_block(path: Path) -> Block | None:

@@ -11,12 +11,14 @@ import numpy as np
 from bandit_agents.results.experiment import Block, Experiment
 from bandit_agents.results.outline import Description
 from bandit_agents.storage import results_migration
-from bandit_agents.storage.description import as_json, differences, experiment_from, may_be_same
+from bandit_agents.storage.description import SETTINGS, as_json, differences, experiment_from, may_be_same
 from bandit_agents.storage.files import FilePath, check_format, release, replacing
 
 FORMAT, VERSION = "bandit-gym results", 2
 NAME_IN_A_FOLDER = "results.npz"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, AttributeError, RuntimeError)
+_ALL_HAVE: dict[str, type] = {"built_in": bool, "parameters": dict, "code": object, "release": str}
+_PROBLEM_HAS, _POLICY_HAS = _ALL_HAVE | {"id": str}, _ALL_HAVE | {"label": str, "name": str}
 
 
 def with_format(description: Description) -> Description:
@@ -26,9 +28,16 @@ def with_format(description: Description) -> Description:
 def without_format(content: Description, n_arms: int = 0) -> Description:
     """The description in a file's content, as the present version has it."""
     if isinstance(content, dict) and (content.get("format"), content.get("version")) == (FORMAT, 1):
-        return results_migration.description_from_1(content["experiment"], n_arms)
-    check_format(content, FORMAT, VERSION)
-    return dict(content["experiment"])
+        description = results_migration.description_from_1(content["experiment"], n_arms)
+    else:
+        check_format(content, FORMAT, VERSION)
+        description = dict(content["experiment"])
+    entries = [(description["problem"], _PROBLEM_HAS), *((policy, _POLICY_HAS) for policy in description["policies"])]
+    entries += [] if description["stop"] is None else [(description["stop"], _POLICY_HAS)]
+    typed = all(isinstance(entry[name], kind) for entry, kinds in entries for name, kind in kinds.items())
+    if not (typed and description["policies"] and description.keys() >= {*SETTINGS}):
+        raise ValueError("its description is damaged")
+    return description
 
 
 def block_from(arrays: Mapping[str, np.ndarray], suffix: str = "") -> Block:
