@@ -12,14 +12,16 @@ from bandit_gym import KArmedBandit, Problem
 
 
 def simulator(policy: Policy, problem: Problem, runs: int, steps: int, repeats: int = 3) -> float:
-    return nanoseconds_a_pull(lambda: simulate(problem, policy, steps, runs, progress=False), runs * steps, repeats)
+    return nanoseconds_a_pull(lambda: simulate(problem, policy, steps, runs), runs * steps, repeats)
 
 
 def live_agent(policy: Policy, problem: KArmedBandit, steps: int) -> float:
     probabilities, values = problem.probabilities, problem.values
 
+    agent = Agent(policy, problem.n_arms, problem.reward_range, seed=0)
+
     def play() -> None:
-        agent = Agent(policy, problem.n_arms, problem.reward_range, seed=0)
+        agent.reset(seed=0)
         for _ in range(steps):
             arm = agent.act()
             agent.update(arm, values[arm] if random.random() < probabilities[arm] else 0.0)

@@ -50,12 +50,19 @@ def time_command(name: str, n_arms: int, steps: int) -> float:
 
 
 def main(brief: bool = False) -> None:
-    """CPU nanoseconds a pull. --brief prints only the first table."""
+    """CPU nanoseconds a pull. --brief prints only the first two tables."""
     policies, reference = {name: kind() for name, kind in POLICIES.items()}, KArmedBandit()
     print_header("Policy", "`simulate`, 2,048 runs", "`simulate`, one run", "`act` + `update`")
     for name, policy in policies.items():
         many, one = time_simulator(policy, reference, 2048, 5000), time_simulator(policy, reference, 1, 10**6)
         print_row(name, many, one, f"{interfaces.live_agent(policy, reference, 50_000):,.0f}")
+    print()
+    print_header("`act` + `update`", "10 arms", "100,000 arms", "Ratio")
+    for name in "EpsilonGreedy", "Greedy", "Softmax", "PayoutGittins":
+        few, many = (
+            interfaces.live_agent(policies[name], interfaces.random_arms(arms), 200_000) for arms in (10, 10**5)
+        )
+        print_row(name, f"{few:,.0f}", f"{many:,.0f}", f"{many / few:.1f}×")
     if brief:
         return
 

@@ -31,6 +31,7 @@ from bandit_gym.random.streams import Keys, draw, to_uniform
 _exploration, _merit = slot("exploration", Policy.exploration), slot("merit", Policy.merit)
 _set_probabilities = slot("set_probabilities", Policy.set_probabilities)
 _SETS_PROBABILITIES = slot("sets_probabilities", False)
+_EXPLORES_BY_LANE = slot("explores_by_lane", False)
 USES_PROBABILITY = slot("uses_probability", False)
 # A position in the stream of a lane that no choice or reward reaches.
 _RECOMMENDATION = np.uint64(2**62)
@@ -93,17 +94,22 @@ def _prepare(
         # Choices take the even positions of a lane's random stream, and rewards the odd ones.
         keys[lane] = draw(key_of(state, lane), np.uint64(2) * choice)
     score_arms(state, available, keys, best_means, surveyed)
-    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
-    failed = False
+    # Inside a loop, LLVM would work out every branch of a schedule, however costly.
+    shared, failed = 0.0 if _EXPLORES_BY_LANE else _chance_to_explore(state, keys, 0), False
     for lane in range(LANES):
-        run = run_of(header, state, lane)
-        run.key = draw(keys[lane], EXPLORATION)
-        chance = as_float(_exploration(policy_of(parameters, state), run))
-        failed |= math.isnan(chance)
-        # Schedules such as c / t start above 1.
-        exploration[lane] = 1.0 if chance > 1 else chance if chance > 0 else 0.0
+        exploration[lane] = _chance_to_explore(state, keys, lane) if _EXPLORES_BY_LANE else shared
+        failed |= math.isnan(exploration[lane])
     if failed:
         raise RuleError("the policy's exploration is NaN; does it divide by run.pulls, which starts at 0?")
+
+
+def _chance_to_explore(state: Floats, keys: Keys, lane: int) -> float:
+    """Within [0, 1], since schedules such as c / t start above 1; or NaN."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    run = run_of(header, state, lane)
+    run.key = draw(keys[lane], EXPLORATION)
+    chance = as_float(_exploration(policy_of(parameters, state), run))
+    return 1.0 if chance > 1 else 0.0 if chance < 0 else chance
 
 
 def _rest_of_draw(key: np.uint64, exploration: float) -> float:

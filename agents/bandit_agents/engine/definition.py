@@ -78,6 +78,7 @@ class Definition:
             "boltzmann": self.boltzmann,
             "samples": self.samples,
             "has_clock": self.overrides("clock"),
+            "explores_by_lane": bool({"key", "clock", *self.run_fields} & self._mentioned_by("exploration")),
             "surveys": self.overrides("survey"),
             "sets_probabilities": self.sets_probabilities,
             "uses_best_mean": "best_mean" in choosing,

@@ -24,6 +24,8 @@ from bandit_gym import checks
 from bandit_gym.problems import Floats
 from bandit_gym.random import streams
 
+_descriptions: dict[object, Description] = {}
+
 
 class CompiledRunner:
     """How `simulate` plays a Policy."""
@@ -53,7 +55,14 @@ class CompiledRunner:
         return type(self), (self.experiment, self.player)
 
     def describe(self) -> Description:
-        return describe_rule(self.player)
+        definition, policy = self._program.definition, self.player
+        if not (policy.built_in and definition.built_in):
+            return describe_rule(policy)
+        # Reading a rule's source takes longer than a small job, and ours changes only with its compiled methods.
+        key = type(policy), repr(policy.parameters), *(method.fingerprint for method in definition.methods.values())
+        if key not in _descriptions:
+            _descriptions[key] = describe_rule(policy)
+        return dict(_descriptions[key])
 
     def prepare(self) -> Kernel:
         if self._kernel is None:
