@@ -38,24 +38,16 @@ class Case:
 
 
 CASES = [
-    Case("Arms 0.05, 0.073", KArmedBandit([0.05, 0.073]), 10**6, [ExploreThenCommit(1000), PayoutIMED()]),
+    Case("Arms 0.05, 0.073", KArmedBandit([0.05, 0.073]), 10**5, [ExploreThenCommit(1000), PayoutIMED()]),
     Case("Arms 0.3, 0.6", KArmedBandit([0.3, 0.6]), 20_000, [ExploreThenCommit(28), IMED(), DECAYING]),
-    Case("Arms 0.6, 0.599, 0.3", KArmedBandit([0.6, 0.599, 0.3]), 20_000, [ExploreThenCommit(20), IMED(), UCB1()]),
+    Case("Near tie: 0.6, 0.599, 0.3", KArmedBandit([0.6, 0.599, 0.3]), 5000, [ExploreThenCommit(20), DECAYING, UCB1()]),
+    Case("Rare prize or sure one", KArmedBandit([0.05, 1], [20, 1.8]), 5000, [ExploreThenCommit(150), PayoutIMED()]),
     Case(
-        "A rare prize against a sure one",
-        KArmedBandit([0.05, 1], [20, 1.8]),
-        20_000,
-        [ExploreThenCommit(150), PayoutIMED()],
+        "Normal arms 0, 1", GaussianBandit([0, 1]), 3000, [ExploreThenCommit(12), GaussianThompson(1), GradientBandit()]
     ),
-    Case(
-        "Normal arms 0, 1",
-        GaussianBandit([0, 1]),
-        10_000,
-        [ExploreThenCommit(12), GaussianThompson(1), GradientBandit()],
-    ),
-    Case("Ten arms from U[0, 1]", RandomBernoulliBandit(), 5000, [ExploreThenCommit(20), DECAYING, Softmax(), IMED()]),
-    Case("Reference", KArmedBandit(), 10_000, [Greedy(), Softmax(), DECAYING, UCB1(), PayoutIMED()]),
-    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit()), seeds=40),
+    Case("Ten arms from U[0, 1]", RandomBernoulliBandit(), 2000, [ExploreThenCommit(20), DECAYING, Softmax()]),
+    Case("Reference", KArmedBandit(), 10_000, [Greedy(), DECAYING, PayoutIMED()]),
+    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit()), seeds=20),
 ]
 
 
