@@ -4,6 +4,19 @@ import numpy as np
 from bandit_agents import Agent
 
 
+class Always:
+    """A player that needs no compiling."""
+
+    def __init__(self, arm):
+        self.arm = arm
+
+    def act(self):
+        return self.arm
+
+    def update(self, arm, reward):
+        pass
+
+
 def assert_mean(samples, expected, rounding=0.0):
     """Within four standard errors."""
     samples = np.asarray(samples, float)

@@ -7,20 +7,9 @@ from gymnasium.wrappers import ClipReward, TransformAction, TransformReward
 from bandit_agents import EXP3, UCB1, Agent, EpsilonGreedy, Results, simulate
 from bandit_agents.stopping import StoppingRule
 from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit, ObservePreviousPull, RandomBernoulliBandit, TableBandit
-from helpers import assert_mean, assert_same_results
+from helpers import Always, assert_mean, assert_same_results
 
 SURE = KArmedBandit([1, 1, 1], [1, 5, 2], names=["a", "b", "c"])
-
-
-class Always:
-    def __init__(self, arm):
-        self.arm = arm
-
-    def act(self):
-        return self.arm
-
-    def update(self, arm, reward):
-        pass
 
 
 class Ahead(StoppingRule):

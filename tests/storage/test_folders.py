@@ -12,7 +12,7 @@ from bandit_agents import IMED, UCB1, EpsilonGreedy, Greedy, Policy, Results, si
 from bandit_agents.simulation.compiled import CompiledRunner
 from bandit_agents.storage import description, folder
 from bandit_gym import KArmedBandit
-from helpers import assert_same_results
+from helpers import Always, assert_same_results
 
 STORED = Path(__file__).parents[1] / "stored"
 WEIGHT = 1
@@ -99,24 +99,13 @@ def test_a_subclass_is_refused_on_its_parents_folder(tmp_path):
             run(UCB1(), tmp_path, **options)
 
 
-class Failing:
-    def __init__(self, arm):
-        self.arm = arm
-
-    def act(self):
-        return self.arm
-
-    def update(self, arm, reward):
-        pass
-
-
 def test_a_policy_that_failed_can_be_corrected(tmp_path):
     with pytest.raises(ValueError, match="action"):
-        run(Failing(9), tmp_path, runs=3)
+        run(Always(9), tmp_path, runs=3)
     run(UCB1(), tmp_path)
     with pytest.raises(ValueError, match="action"):
-        run(Failing(9), tmp_path)
-    assert run(Failing(1), tmp_path)["Failing"].pulls[:, 1].tolist() == [40] * 20
+        run(Always(9), tmp_path)
+    assert run(Always(1), tmp_path)["Always"].pulls[:, 1].tolist() == [40] * 20
 
 
 def test_leftovers_of_a_kill_go_and_a_damaged_block_is_played_again(tmp_path, monkeypatch):
