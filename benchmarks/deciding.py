@@ -5,6 +5,7 @@ Every test is simulated, with a known truth, and put through `advise` or `simula
 
 import argparse
 import math
+import os
 import subprocess
 import sys
 import time
@@ -188,9 +189,10 @@ def fixed_budget(tests: int) -> None:
 def first_answer(_: int) -> None:
     sheet = Path(__file__).parents[1] / "examples" / "counts.csv"
     command = [sys.executable, "-c", "from bandit_agents.cli import main; main()", "advise", str(sheet)]
-    start = time.perf_counter()
+    before = os.times()
     subprocess.run(command, check=True, capture_output=True)
-    print(f"bandit-gym advise on a small sheet: {time.perf_counter() - start:.2f} s")
+    _, _, user, system, elapsed = np.subtract(os.times(), before)
+    print(f"bandit-gym advise on a small sheet: {elapsed:.2f} s, of which {user + system:.2f} s of CPU time")
 
 
 PARTS: dict[str, Callable[[int], None]] = {

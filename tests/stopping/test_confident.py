@@ -6,7 +6,7 @@ from scipy import integrate, stats
 
 from bandit_agents import Agent, Confident, TopTwo, UniformRandom, advise, simulate
 from bandit_agents.policies.moments import add_rewards
-from bandit_gym import GaussianBandit, KArmedBandit
+from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit
 from bandit_gym.tables import Log
 
 
@@ -103,3 +103,38 @@ def test_rewards_that_never_vary_prove_nothing():
 def test_bad_parameters_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Confident(**options)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_simulated_run_stops_where_a_live_one_does_though_it_is_saved_on_the_way(seed, tmp_path):
+    generator = np.random.default_rng(seed)
+    n_arms = generator.integers(1, 6)
+    problem = KArmedBandit(generator.choice([0, 0.2, 0.5, 1], n_arms), generator.choice([-1, 1, 3], n_arms))
+    rule = Confident(generator.choice([0.5, 0.01]), generator.choice([0, 0.3]))
+    result = simulate(problem, TopTwo(), 600, 1, seed, stop=rule)["TopTwo"]
+
+    env, agent = BanditEnv(problem), Agent(TopTwo(), n_arms, problem.reward_range, seed=seed, stop=rule)
+    env.reset(seed=seed)
+    for step in range(600):
+        if step == 20:
+            agent.save(tmp_path / "agent.json")
+            agent = Agent.load(tmp_path / "agent.json")
+        arm = agent.act()
+        agent.update(arm, env.step(arm)[1])
+        if agent.winner is not None:
+            assert agent.winner == result.recommended[0]
+            break
+    assert agent.pulls.tolist() == result.pulls[0].tolist()
+
+
+def test_an_amended_reward_counts_as_if_it_had_come_so():
+    arms, rewards = np.arange(2000) % 2, 1.0 * (np.arange(2000) % 10 < 5)
+    agent = Agent(UniformRandom(), 2, (0, 50), values=[1, 1], stop=Confident())
+    agent.update([0, 1], [1.0, 1.0])
+    agent.amend(1, 1.0, 0.0)
+    rewards[:2] = 1, 0
+    count, _ = pulls_until_a_winner(arms, rewards, reward_range=(0, 50), values=[1, 1])
+    agent.update(arms[2 : count - 1], rewards[2 : count - 1])
+    assert agent.winner is None
+    agent.update(arms[count - 1], rewards[count - 1])
+    assert agent.winner == 0

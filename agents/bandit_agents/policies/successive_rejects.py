@@ -56,7 +56,7 @@ class SuccessiveRejects(Policy[RejectsArm, RejectsRun]):
             run.budget = budget
         while self.phase_is_over(arms, run):
             self.reject_the_worst(arms, run)
-        # Of the arms that were rejected last, if at all, those with the fewest pulls are next.
+        # Of the arms that stand highest, those with the fewest pulls are next.
         standing, best_score = -math.inf, -math.inf
         for arm in arms:
             standing = max(standing, _standing(arm, run))
@@ -93,5 +93,5 @@ class SuccessiveRejects(Policy[RejectsArm, RejectsRun]):
 
 
 def _standing(arm: RejectsArm, run: RejectsRun) -> float:
-    """An arm that was rejected later has more pulls."""
+    """The arms that are left come first. If none of them is available, the rejected arm with the best mean does."""
     return math.inf if arm.rejected_in < run.round else arm.mean

@@ -74,7 +74,9 @@ def _evidence(pulls: NDArray[np.int64]) -> float:
 
 def _chance_to_mislead(gap: float, variance: float, pulls: Floats) -> Floats:
     """Chernoff's bound on the chance that the worse of two normal arms has the higher mean after these pulls."""
-    return np.exp(-pulls * (gap * gap / variance / 2)) if variance else np.where(pulls < 1, 1.0, 0.0)
+    if variance <= 1e-200 * gap * gap:
+        return np.where(pulls < 1, 1.0, 0.0)
+    return np.exp(-pulls * (gap * gap / variance / 2))
 
 
 def _variances(problem: Problem, noise: float) -> Floats:

@@ -154,7 +154,7 @@ class Advice:
                 "95% interval": "" if math.isnan(mean) else f"{amount(low)} to {amount(high)}",
                 "Chance best": ">99.9%" if chance > 0.999 else "<0.1%" if chance < 0.001 else f"{chance:.1%}",
                 "Expected loss": amount(loss),
-                "Next share": f"{share:.1%}" if share >= 0.001 else f"{share:.2%}",
+                "Share": f"{share:.1%}" if share >= 0.001 else f"{share:.2%}",
             }
             for name, visitors, mean, low, high, chance, loss, share in zip(
                 self.names, *self.columns.values(), strict=True

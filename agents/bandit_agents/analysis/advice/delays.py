@@ -38,7 +38,7 @@ class _Outlook:
 
     @property
     def log_rates(self) -> Floats:
-        return np.log(self.conversions + self.to_come) - math.log(self.visitors)
+        return np.asarray(np.log((self.conversions + self.to_come) / self.visitors), np.float64)
 
     def settled(self, log_prior: Floats) -> tuple[float, float, float]:
         weights = self.weights(log_prior)

@@ -109,7 +109,7 @@ def _with_extremes(samples: list[Sample], orders: list[Floats]) -> list[Sample]:
     if varied:
         bottoms, tops = typical * np.fmin.reduce(lowest / typical), typical * np.fmax.reduce(highest / typical)
     else:
-        bottoms, tops = np.minimum(lowest, 0 * typical), np.maximum(highest, 0 * typical)
+        bottoms, tops = np.minimum(lowest, 0.0), np.maximum(highest, 0.0)
     bottoms = np.where(np.isnan(typical), min(lowest.min(), 0.0), bottoms)
     tops = np.where(np.isnan(typical), max(highest.max(), 0.0), tops)
     return [
