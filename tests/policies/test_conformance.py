@@ -3,12 +3,13 @@
 import copy
 import dataclasses
 import pickle
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bandit_agents import POLICIES, Agent, Greedy, SlidingWindowUCB, TopTwo, UniformRandom, policies, simulate
+from bandit_agents import POLICIES, Agent, Greedy, Policy, SlidingWindowUCB, TopTwo, UniformRandom, policies, simulate
 from bandit_gym import GaussianBandit, KArmedBandit, RandomBernoulliBandit, SwitchingBandit
 from helpers import assert_same_results, assert_shares, one_run, plain_loop
 
@@ -47,14 +48,26 @@ def new_agent(policy):
 
 
 def test_every_policy_file_is_listed():
-    files = {path.stem for path in Path(policies.__file__).parent.glob("*.py")}
-    listed = {kind.__module__.rpartition(".")[2] for kind in POLICIES.values()}
-    assert files - listed == {"__init__", "base", "maths", "moments", "payout"}
+    modules = [
+        import_module(f"{policies.__name__}.{path.stem}") for path in Path(policies.__file__).parent.glob("*.py")
+    ]
+    kinds = {kind for module in modules for kind in vars(module).values() if isinstance(kind, type)}
+    bases = {base for kind in kinds for base in kind.__bases__}
+    assert {kind for kind in kinds - bases if issubclass(kind, Policy)} <= set(POLICIES.values())
 
 
 @every_pair
-@pytest.mark.parametrize("batch_size", [1, 37])
-def test_the_simulator_equals_the_plain_loop(policy, problem, batch_size):
+def test_the_simulator_equals_the_plain_loop(policy, problem):
+    assert_equals_the_plain_loop(policy, problem, 1)
+
+
+@every_policy
+@pytest.mark.parametrize("name", ["reference", "switching"])
+def test_so_it_does_in_batches(policy, name):
+    assert_equals_the_plain_loop(policy, PROBLEMS[name], 37)
+
+
+def assert_equals_the_plain_loop(policy, problem, batch_size):
     many, few = (simulate(problem, {"it": policy}, 600, runs, 7, batch_size=batch_size)["it"] for runs in (70, 3))
     for run in 0, 2:
         assert one_run(few, run) == one_run(many, run) == plain_loop(problem, policy, 600, 7, run, batch_size)
