@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 MAX_ARMS = 1_000_000
 MAX_STEPS = 10**12
+MAX_DELAY = 10**6
 MAX_FEATURES = 10_000
 MAX_TABLE_SIZE = 10**8
 # Squares and long sums of such numbers still fit in a float.

@@ -59,10 +59,10 @@ def main(brief: bool = False) -> None:
     print()
     print_header("`act` + `update`", "10 arms", "100,000 arms", "Ratio")
     for name in "EpsilonGreedy", "Greedy", "Softmax", "PayoutGittins":
-        few, many = (
+        small, large = (
             interfaces.live_agent(policies[name], interfaces.random_arms(arms), 200_000) for arms in (10, 10**5)
         )
-        print_row(name, f"{few:,.0f}", f"{many:,.0f}", f"{many / few:.1f}×")
+        print_row(name, f"{small:,.0f}", f"{large:,.0f}", f"{large / small:.1f}×")
     if brief:
         return
 

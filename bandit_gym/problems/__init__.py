@@ -35,18 +35,9 @@ __all__ = [
 ]
 
 PROBLEMS: dict[str, type[Problem]] = {
-    problem.id: problem
-    for problem in (
-        KArmedBandit,
-        GaussianBandit,
-        RandomBernoulliBandit,
-        SwitchingBandit,
-        EmpiricalBandit,
-        CountsBandit,
-        TableBandit,
-        LinearBandit,
-        SegmentBandit,
-    )
+    kind.id: kind
+    for kind in (KArmedBandit, *globals().values())
+    if isinstance(kind, type) and issubclass(kind, Problem) and kind is not Problem
 }
 
 

@@ -14,6 +14,7 @@ from bandit_agents import (
     UCB1,
     Agent,
     BetaThompson,
+    Confident,
     EpsilonGreedy,
     ExploreThenCommit,
     GaussianThompson,
@@ -244,3 +245,14 @@ def test_train_tells_the_horizon_unless_one_was_given():
     for agent in told, given, told:
         train(agent, BanditEnv(), 100)
     assert (told.horizon, given.horizon) == (200, 5000)
+
+
+@pytest.mark.parametrize(("payouts", "winner"), [([150, 300], 1), ([300, 300], None)])
+def test_a_stopping_rule_judges_counts_and_sorted_logs_as_a_whole(payouts, winner):
+    counts, log = (Agent(Greedy(), 2, (0, 1), stop=Confident()) for _ in range(2))
+    counts.warm_start([3000, 3000], payouts)
+    log.update(
+        np.repeat([0, 1, 0, 1], [3000 - payouts[0], 3000 - payouts[1], *payouts]),
+        [0] * (6000 - sum(payouts)) + [1] * sum(payouts),
+    )
+    assert counts.winner == log.winner == winner

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from bandit_agents import POLICIES, UCB1, Agent, EpsilonGreedy, Greedy, Policy, StoppingRule, simulate
+from bandit_agents.policies import maths
 from bandit_agents.policies.maths import beta, uniform
 from bandit_gym import KArmedBandit
 from helpers import assert_mean, one_run, plain_loop
@@ -163,6 +164,8 @@ def no_return(self, arm, run):
         ({"score": lambda self, arm, run: "best"}, "cannot be compiled"),
         ({"limit": None, "score": lambda self, arm, run: self.limit + 1}, "None is used as a number"),
         ({"set_probabilities": lambda self, arms, run: None}, "at least one above 0"),
+        ({"mean_step": lambda self, arm, run: run.best_mean}, "mean_step reads 'best_mean'"),
+        ({"score": lambda self, arm, run: uniform(run), "mean_step": lambda self, arm, run: run.probability}, "random"),
         ({"start_run": lambda self, run: {"pulls": 0}}, "names 'pulls'"),
     ],
 )
@@ -211,3 +214,40 @@ def test_mypy_catches_misspelt_fields_and_wrong_arguments(tmp_path):
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "slips.py"]
     report = subprocess.run(command, capture_output=True, text=True, cwd=root).stdout
     assert [line.partition("slips.py:")[2][0] for line in report.splitlines() if ": error" in line] == ["3", "4", "6"]
+
+
+@dataclass(frozen=True)
+class Doubling(Policy):
+    memory: float = 0.5
+
+    def start(self):
+        return {"size": 1.0, "seen": 0.0}
+
+    def score(self, arm, run):
+        size = arm.size
+        while size < run.pulls:
+            size *= 2
+        return maths.log(size) - arm.seen + self.memory * arm.number
+
+    def learn(self, arm, run, reward):
+        arm.seen += arm.chosen
+
+
+def test_learning_sees_its_own_choice_and_a_parameter_may_be_named_like_a_method():
+    result = simulate(KArmedBandit(), {"it": Doubling()}, 100, 20)["it"]
+    assert one_run(result, 0) == plain_loop(KArmedBandit(), Doubling(), 100, 0)
+    agent = Agent(Doubling(), 2)
+    agent.update([1, 1], [0, 0])
+    assert agent.scores == pytest.approx([math.log(2), math.log(2) - (1 + 2) + 0.5])
+
+
+class Fussy(StoppingRule):
+    def decide(self, arms, run):
+        return 99
+
+
+def test_a_failing_stopping_rule_leaves_the_policy_as_it_was():
+    agent = Agent(Greedy(), 2, stop=Fussy())
+    with pytest.raises(ValueError, match="Fussy: decide must return"):
+        agent.update(0, 1.0)
+    assert agent.pulls.tolist() == [0, 0]

@@ -52,7 +52,9 @@ PARAMETERS = {
     batch_size=st.sampled_from([1, 1, 3, 200]),
 )
 def test_any_policy_on_any_arms(kind, tmp_path_factory, data, problem, seed, steps, batch_size):
-    policy = data.draw(st.builds(kind, **{name: PARAMETERS[name] for name in kind().parameters}))
+    policy = data.draw(
+        st.builds(kind, **{name: PARAMETERS.get(name, st.just(value)) for name, value in kind().parameters.items()})
+    )
     result = simulate(problem, {"it": policy}, steps, 20, seed, batch_size=batch_size)["it"]
     assert all(np.isfinite(array).all() for array in result.block)
     assert (result.pulls.sum(axis=1) == steps).all()

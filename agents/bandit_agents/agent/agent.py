@@ -351,6 +351,7 @@ class Agent:
             run: The run of that seed.
         """
         if seed is None:
+            self._move_to(None, run)
             self._root, self._seeded = streams.root_key(None), False
         self._learner.set_key(self._move_to(seed, run))
 

@@ -79,13 +79,10 @@ def watch(state: Floats, live: Available, number: int, reward: float, count: flo
     return decide(state, live)
 
 
-def watch_many(state: Floats, live: Available, arms: Integers, rewards: Floats, counts: Floats) -> int:
-    """Returns the first winner, or -1."""
-    winner = -1
+def watch_many(state: Floats, arms: Integers, rewards: Floats, counts: Floats) -> None:
+    """Without asking for a winner: part of a sorted log, or of some counts, can look nothing like the whole."""
     for row in range(len(arms)):
-        verdict = watch(state, live, arms[row], rewards[row], counts[row])
-        winner = verdict if winner < 0 else winner
-    return winner
+        _learn_one(state, arms[row], rewards[row], 1.0, counts[row])
 
 
 def add_probabilities(state: Floats, original: Floats, available: Available, draws: int, sums: Floats) -> None:

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from types import MethodType
@@ -24,6 +25,7 @@ from bandit_gym.random.streams import Keys
 # A policy that must see its rewards one at a time takes counts of up to this many in all.
 MOST_REPEATED = 10**8
 _ROWS_AT_ONCE = 2**18
+_NOTHING_TO_UNDO = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Learner:
         self._values = None if setting.values is None else np.array(setting.values, np.float64)
         self.policy = LiveRule(policy, setting.run, key, self._values, learned[0])
         self.stop = LiveRule(stop, setting.run, ~key, self._values, learned[1]) if stop else None
+        self._may_fail = self.policy.definition.may_raise or bool(self.stop and not self.stop.definition.built_in)
         # A single kernel needs no lock, since it holds the interpreter's. What takes several calls holds this one.
         self._lock = threading.RLock()
 
@@ -88,7 +91,7 @@ class Learner:
         return Shortcuts(partial(act, policy.state, policy.live), partial(update, policy.state, policy.live))
 
     def act(self, available: Integers | None, context: Floats | None) -> int:
-        with self._lock:
+        with self._lock, self._undone_on_error():
             return self.policy.call(kernels.act, available, context)
 
     def update_many(
@@ -107,8 +110,7 @@ class Learner:
                 f"{self.policy.rule.label} learns one reward at a time, and takes counts of up to "
                 f"{MOST_REPEATED:,} in all; got {counts.sum():,.0f}"
             )
-        with self._lock:
-            self._make_room(int(counts.sum()))
+        with self._lock, self._undone_on_error(int(counts.sum())):
             if sent is not None:
                 self.policy.field("chosen")[:] += sent
             for rows in [np.flatnonzero(counts)] if at_once else _evenly_mixed(counts):
@@ -116,10 +118,12 @@ class Learner:
                 pulls, features = (arms[rows], rewards[rows]), None if contexts is None else contexts[rows]
                 self.policy.call(kernels.update_many, self.policy.live, *pulls, probabilities[rows], repeats, features)
                 if self.stop:
-                    self._declare(self.stop.call(kernels.watch_many, self.stop.live, *pulls, repeats))
+                    self.stop.call(kernels.watch_many, *pulls, repeats)
+            if self.stop:
+                self._declare(self.stop.call(learning.decide, self.stop.live))
 
     def amend(self, arm: int, old_reward: float, new_reward: float, context: Floats | None) -> None:
-        with self._lock:
+        with self._lock, self._undone_on_error():
             for rule in self.rules:
                 if context is not None:
                     rule.call(kernels.show_context, context)
@@ -164,8 +168,7 @@ class Learner:
         return type(self)(*rules, setting, self.policy.key, (policy, stop), winner)  # type: ignore[arg-type]
 
     def _update(self, arm: int, reward: float, probability: float, count: float, context: Floats | None) -> int:
-        with self._lock:
-            self._make_room(1)
+        with self._lock, self._undone_on_error(1):
             status = self.policy.call(kernels.update, self.policy.live, arm, reward, probability, count, context)
             if self.stop and status != kernels.BAD_CONTEXT:
                 self._declare(self.stop.call(kernels.watch, self.stop.live, arm, reward, count))
@@ -175,9 +178,23 @@ class Learner:
         if self.winner is None and winner >= 0:
             self.winner = winner
 
-    def _make_room(self, rewards: int) -> None:
-        self.policy = self.policy.with_room(rewards, self._values)
-        self.stop = self.stop and self.stop.with_room(rewards, self._values)
+    def _undone_on_error(self, new_rewards: int = 0) -> AbstractContextManager[None]:
+        """Make room for the rewards. If a user's rule then fails, both states go back to what they were."""
+        if new_rewards:
+            self.policy = self.policy.with_room(new_rewards, self._values)
+            self.stop = self.stop and self.stop.with_room(new_rewards, self._values)
+        return _restored_on_error([rule.state for rule in self.rules]) if self._may_fail else _NOTHING_TO_UNDO
+
+
+@contextmanager
+def _restored_on_error(states: list[Floats]) -> Iterator[None]:
+    copies = [state.copy() for state in states]
+    try:
+        yield
+    except ValueError:
+        for state, copy in zip(states, copies, strict=True):
+            state[:] = copy
+        raise
 
 
 def _evenly_mixed(counts: Floats) -> Iterable[Integers]:

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from bandit_agents.agent import kernels
 from bandit_agents.engine import errors
+from bandit_agents.engine.definition import Definition
 from bandit_agents.engine.layout import aligned_zeros
 from bandit_agents.engine.numba_internals import Kernel
 from bandit_agents.engine.program import Program
 from bandit_agents.engine.stack import Floats, Integers
 from bandit_agents.limits import check_memory
-from bandit_agents.policies.base import Policy
 from bandit_agents.policies.fields import Arm, Run
 from bandit_agents.policies.rule import Rule
 from bandit_agents.storage.agent_file import Learned
@@ -35,10 +35,11 @@ class LiveRule:
     ) -> None:
         """`room` is for that many more rewards, in a rule that keeps them."""
         pulls = int(np.sum(learned["arms"]["pulls"])) if learned else 0
-        self.keeps_rewards = rule.memory(int(run.n_arms), _MOST_PULLS) > rule.memory(int(run.n_arms), 1)
+        self.definition = Definition(rule, run)
+        self.keeps_rewards = self.definition.overrides("memory")
         self.capacity = max(2 * (pulls + room), _FIRST_CAPACITY) if self.keeps_rewards else _MOST_PULLS
-        self.rule, self.run, self.program = rule, run, Program(rule, run, 1, self.capacity)
-        self.definition, self._layout = self.program.definition, self.program.layout
+        self.rule, self.run, self.program = rule, run, Program(self.definition, run, 1, self.capacity)
+        self._layout = self.program.layout
         if 8 * self._layout.size > _MOST_BYTES_UNCHECKED:
             check_memory(8 * self._layout.size, f"{rule.label} with {int(run.n_arms):,} arms")
         self.state = self._layout.new_states(key, values)[0]
@@ -61,14 +62,11 @@ class LiveRule:
         return self._kernels[key]
 
     def call(self, function: Callable[..., object], *arguments: object, on: Floats | None = None) -> int:
-        """Run a kernel on the state, or on a copy. If a user's rule fails, the state stays as it was."""
+        """Run a kernel on the state, or on a copy."""
         kernel = self.kernel(function, *arguments)
-        before = self.state.copy() if on is None and self.definition.may_raise else None
         try:
             result: int = kernel(self.state if on is None else on, *arguments)
         except errors.RUN_TIME_ERRORS as error:
-            if before is not None:
-                self.state[:] = before
             raise errors.while_running(self.rule.label, error) from None
         return result
 
@@ -125,7 +123,7 @@ class LiveRule:
         shared |= {"best_mean": best, "assumed_mean": best if best > -math.inf else 0.0}
         arrays = {"memory": self._layout.memory(self.state[None])[0], "context": np.zeros(self.run.n_features)}
         run = rule.new_run(**vars(self.run) | shared | arrays | learned["run"])
-        run.clock = rule.clock(run) if isinstance(rule, Policy) else 0.0
+        run.clock = self.definition.method("clock")(rule, run) if self.definition.overrides("clock") else 0.0
         return arms, run
 
     def retire(self, retired: ArrayLike) -> None:
@@ -169,6 +167,8 @@ class LiveRule:
         recent[:, 1] = learned["recent_rewards"]
         memory = np.asarray(learned["memory"], np.float64)
         layout.memory(states)[0, : len(memory)] = memory
+        if self.field("is_retired").all():
+            raise ValueError("all its arms are retired")
         self.retire(self.field("is_retired") != 0)
 
     def _arm_fields(self) -> list[str]:

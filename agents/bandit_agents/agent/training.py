@@ -11,7 +11,6 @@ import numpy as np
 
 from bandit_agents.agent import feedback
 from bandit_agents.agent.agent import Agent
-from bandit_agents.results.experiment import MAX_DELAY
 from bandit_gym import BanditEnv, checks
 from bandit_gym.random import streams
 
@@ -52,7 +51,7 @@ def train(
     """
     steps = checks.check_integer("steps", steps, 1, checks.MAX_STEPS)
     batch_size = checks.check_integer("batch_size", batch_size, 1, checks.MAX_STEPS)
-    delay = checks.check_number("delay", delay, 0, MAX_DELAY)
+    delay = checks.check_number("delay", delay, 0, checks.MAX_DELAY)
     run = checks.check_integer("run", run, 0, streams.LAST_RUN)
     seed = None if seed is None else checks.check_seed(seed)
     first_action = _check_env(agent, env, steps)

@@ -12,11 +12,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from bandit_agents import stopping
 from bandit_agents.cli import parsing
 from bandit_agents.policies import POLICIES
 from bandit_agents.simulation.deep import SETTINGS, DeepAgent
-from bandit_agents.stopping import StoppingRule
+from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_gym import PROBLEMS, KArmedBandit, Problem, checks
 
 if TYPE_CHECKING:
@@ -33,9 +32,7 @@ def _by_file_name(kinds: Iterable[type[T]]) -> dict[str, type[T]]:
 
 
 POLICY_NAMES = _by_file_name(POLICIES.values())
-STOP_NAMES: dict[str, type[StoppingRule]] = _by_file_name(
-    kind for kind in vars(stopping).values() if isinstance(kind, type) and StoppingRule in kind.__mro__[1:]
-)
+STOP_NAMES: dict[str, type[StoppingRule]] = _by_file_name(STOPPING_RULES.values())
 PROBLEM_NAMES = {
     re.sub(r"\B(?=[A-Z])", "-", kind.__name__.removesuffix("Bandit")).lower(): kind for kind in PROBLEMS.values()
 }

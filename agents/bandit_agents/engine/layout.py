@@ -70,7 +70,7 @@ class Layout:
         # A run that is shorter than the window never forgets, and needs no room for the rest of it.
         self.window = min(definition.window, pulls)
         self._leaves = 1 << (n_arms - 1).bit_length() if self.has_tree else 0
-        self._memory = definition.rule.memory(n_arms, pulls)
+        self._memory = int(definition.method("memory")(definition.rule, n_arms, pulls))
 
         self.size = HEADER_LENGTH + definition.parameters.length
         self._keys_start = self._reserve(lanes)
@@ -135,7 +135,8 @@ class Layout:
         first: Mapping[str, float | Floats] = {**self.arm_fields, **definition.arm_arrays}
         for name, value in first.items():
             if np.any(value):
-                self.arm_field(states, name)[:] = value
+                # The arms that only fill a row are scored too, so they must be like new ones.
+                self.arm_field(states, name, -(-self.n_arms // _ARMS_AT_ONCE) * _ARMS_AT_ONCE)[:] = value
         first = {**self.run_fields, **definition.run_arrays}
         for name, value in first.items():
             self.run_field(states, name)[:] = value
@@ -149,7 +150,7 @@ class Layout:
     def keys(self, states: Floats) -> Keys:
         return states[:, self._keys_start : self._keys_start + self.lanes].view(np.uint64)
 
-    def arm_field(self, states: Floats, name: str) -> Floats:
+    def arm_field(self, states: Floats, name: str, padded_to: int = 0) -> Floats:
         """A view of one field of every arm: (groups, arms, lanes), or (groups, arms, *shape) for an array."""
         if name in self._arm_arrays:
             blocks = states[:, self._arrays_start :][:, : self.n_arms * self._array_stride]
@@ -159,7 +160,7 @@ class Layout:
         rows = self.n_arms if self.lanes > 1 else 1
         arms = states[:, self._arms_start :][:, : rows * len(self.arm_fields) * self._spacing]
         field = arms.reshape(len(states), rows, -1, self._spacing)[:, :, list(self.arm_fields).index(name)]
-        return field if self.lanes > 1 else field[:, 0, : self.n_arms, None]
+        return field if self.lanes > 1 else field[:, 0, : padded_to or self.n_arms, None]
 
     def run_field(self, states: Floats, name: str) -> Floats:
         """A view of one field of every run: (groups, lanes), or (groups, *shape) for an array."""

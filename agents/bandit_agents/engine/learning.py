@@ -66,11 +66,11 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
     for lane in range(LANES):
         arm, run = taken_arm(state, pulled, taken, lane), run_of(header, state, lane)
         run.key, run.probability = draw(key_of(state, lane), position), probabilities[lane]
-        _show_reward(policy, arm, run, rewards[lane], count)
         if _COUNTS_CHOICES:
-            arm.chosen = _at_least(arm.chosen, arm.pulls)
+            arm.chosen = _at_least(arm.chosen, arm.pulls + count)
         if _HAS_PENDING:
             arm.pending = _at_least(arm.pending - count, 0.0)
+        _show_reward(policy, arm, run, rewards[lane], count)
         if KEEPS_SCORES:
             failed |= rescore(state, policy, arm, run)
     return_arms(state, pulled, taken)

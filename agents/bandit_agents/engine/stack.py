@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from bandit_agents.engine.numba_internals import Untyped, cgutils
 from bandit_agents.engine.views import address, array_at
+from bandit_gym.problems import Floats as Floats
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Item = TypeVar("Item", bound=np.generic)
 _ONLY_COMPILED = "this exists only in compiled code"

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bandit_gym.problems import Floats as Floats
 
 
 class _Fields:

@@ -16,7 +16,6 @@ from bandit_gym.random import streams
 
 MAX_RUNS = 10**8
 MAX_BATCH_SIZE = 10**7
-MAX_DELAY = 10**6
 _EVERY_STEP_UP_TO = 1000
 
 # The rows of a block's totals. Its curves have the same columns, and one for the squared regret.
@@ -66,7 +65,7 @@ class Experiment:
             runs=checks.check_integer("runs", self.runs, 1, MAX_RUNS),
             seed=checks.check_seed(self.seed),
             batch_size=checks.check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE),
-            delay=checks.check_number("delay", self.delay, 0, MAX_DELAY),
+            delay=checks.check_number("delay", self.delay, 0, checks.MAX_DELAY),
             known_values=checks.check_flag("known_values", self.known_values),
         )
         if not isinstance(self.stop, StoppingRule | None):

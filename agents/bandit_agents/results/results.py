@@ -10,7 +10,6 @@ from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.outline import AnyEnv, Description
 from bandit_agents.results.policy_results import PolicyResults as PolicyResults
 from bandit_agents.results.summary import SummaryRow, summarise
-from bandit_agents.simulation.deep import DeepAgent
 from bandit_agents.stopping.base import StoppingRule
 from bandit_agents.storage import results_file
 from bandit_agents.storage.description import describe
@@ -146,15 +145,14 @@ class Results(Mapping[str, PolicyResults]):
         return cls(experiment, by_label)
 
 
-def _built_in(description: Description, experiment: Experiment) -> Policy | DeepAgent | None:
+def _built_in(description: Description, experiment: Experiment) -> Policy | None:
     """None for a user's own policy, and for one of ours that no longer plays as it did."""
     if not description["built_in"] or known_change(description, experiment.steps, experiment.batch_size):
         return None
-    name, parameters = description["name"], description["parameters"]
     try:
-        return POLICIES[name](**parameters) if name in POLICIES else DeepAgent(name, **parameters)
-    except (TypeError, ValueError):
-        # A later release has added it, or one of its parameters. Its numbers can still be read.
+        return POLICIES[description["name"]](**description["parameters"])
+    except (KeyError, TypeError, ValueError):
+        # It is a DeepAgent, or a later release has added it or one of its parameters. Its numbers can still be read.
         return None
 
 

@@ -10,6 +10,7 @@ from bandit_agents.limits import check_memory
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.outline import AnyEnv, Outline, StoredStop
 from bandit_agents.results.policy_results import PolicyResults
+from bandit_agents.simulation.deep import SETTINGS, DeepAgent
 from bandit_agents.simulation.environments import problem_of
 from bandit_agents.simulation.one_run import OneRun, Stopped
 from bandit_agents.simulation.stepwise import AnyPlayer, StepwiseRunner
@@ -49,6 +50,8 @@ def replay(
     if change := known_change(stored, experiment.steps, experiment.batch_size):
         raise ValueError(f"the runs of {label!r} cannot be played again: {change}")
     player = cast(AnyPlayer | None, result.policy) if policy is None else policy
+    if player is None and stored["built_in"] and stored["name"] in SETTINGS:
+        player = DeepAgent(stored["name"], **stored["parameters"])
     if player is None:
         raise ValueError(f"{label!r} is not one of this release's policies: pass it as policy=")
     if problem is not None:

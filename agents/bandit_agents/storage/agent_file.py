@@ -10,12 +10,11 @@ from typing import Any, TypedDict, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_agents import stopping
 from bandit_agents.policies import POLICIES
 from bandit_agents.policies.base import Policy
 from bandit_agents.policies.fields import Floats
 from bandit_agents.policies.rule import Rule
-from bandit_agents.stopping.base import StoppingRule
+from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_agents.storage import agent_migration
 from bandit_agents.storage.files import FilePath, check_format, replacing
 from bandit_gym import checks
@@ -85,7 +84,7 @@ def read(
         content["reward_range"] = (-math.inf if low is None else low, math.inf if high is None else high)
         made = _rule("policy", content["policy"], policy, POLICIES)
         content = agent_migration.from_version_1(content, made) if old else content
-        return restore(made, content["stop"] and _rule("stop", content["stop"], stop, vars(stopping)), content)
+        return restore(made, content["stop"] and _rule("stop", content["stop"], stop, STOPPING_RULES), content)
     except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"cannot load an agent from {path}: it is damaged ({error})") from error
     except ValueError as error:

@@ -7,11 +7,10 @@ from dataclasses import fields
 
 import numpy as np
 
-from bandit_agents import stopping
 from bandit_agents.policies.rule import Rule
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.outline import Description, Outline, StoredStop
-from bandit_agents.stopping import StoppingRule
+from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_agents.storage.files import release
 from bandit_agents.storage.identity import fingerprint_of
 from bandit_gym import checks
@@ -79,9 +78,7 @@ def facts_of(experiment: Experiment) -> Description:
 def experiment_from(description: Description) -> Experiment:
     problem, stop = description["problem"], description["stop"]
     if stop and stop["built_in"]:
-        stop = getattr(stopping, checks.check_choice("stopping rule", stop["name"], stopping.__all__))(
-            **stop["parameters"]
-        )
+        stop = STOPPING_RULES[checks.check_choice("stopping rule", stop["name"], STOPPING_RULES)](**stop["parameters"])
     elif stop:
         stop = StoredStop(stop)
     return Experiment(

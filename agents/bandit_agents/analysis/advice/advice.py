@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 
 from bandit_agents.analysis.advice.posteriors import Posteriors, intervals
-from bandit_agents.analysis.advice.samples import Floats, Sample
+from bandit_agents.analysis.advice.samples import Sample
 from bandit_agents.analysis.advice.split import to_learn, with_floor
 from bandit_agents.analysis.advice.verdict import Judge
+from bandit_gym.problems import Floats
 from bandit_gym.text import printable, table_lines
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bandit_gym.problems import Floats
 
 # The decay times that are considered, as multiples of the longest delay seen: a day allows for a month.
 _DECAY_TIMES = np.geomspace(1e-6, 30, 600)
@@ -34,7 +34,7 @@ class _Outlook:
     def weights(self, log_prior: Floats | float = 0.0) -> Floats:
         logarithms = self.log_weights + log_prior
         weights: Floats = np.exp(logarithms - logarithms.max())
-        return weights / weights.sum()
+        return weights / float(weights.sum())
 
     @property
     def log_rates(self) -> Floats:

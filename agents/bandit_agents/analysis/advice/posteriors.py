@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bandit_agents.analysis.advice.samples import Floats, Sample
+from bandit_agents.analysis.advice.samples import Sample
+from bandit_gym.problems import Floats
 
 _NEGLIGIBLE = 1e-12
 # No cell of the integration grid holds more than this share of the best mean's distribution.

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bandit_agents.analysis.advice.delays import allow_for_delays
 from bandit_agents.policies.moments import add_rewards
+from bandit_gym.problems import Floats
 from bandit_gym.tables import Counts, Log
-
-Floats = NDArray[np.float64]
 
 # An arm with fewer orders than this says too little about their size, so the other arms' orders stand in.
 _FEW_ORDERS = 10

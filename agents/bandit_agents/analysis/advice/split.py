@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandit_agents.analysis.advice.samples import Floats
+from bandit_gym.problems import Floats
 
 
 def to_learn(chances: Floats, variances: Floats) -> Floats:

@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 
 from bandit_agents.analysis.advice.posteriors import Posteriors
-from bandit_agents.analysis.advice.samples import Floats, Moments, Sample
+from bandit_agents.analysis.advice.samples import Moments, Sample
 from bandit_agents.analysis.advice.split import with_floor
 from bandit_agents.stopping.confident import Confident
 from bandit_gym.checks import MAX_STEPS
+from bandit_gym.problems import Floats
 
 # Unless a tolerance is given, it is this share of the best mean, or of its rewards' deviation if that is smaller.
 _USUAL_TOLERANCE = 0.05
