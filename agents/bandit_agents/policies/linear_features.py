@@ -16,8 +16,10 @@ from bandit_agents.policies.linear_algebra import padded, standardise
 _PENALTY = 0.25
 # Moving a penalty costs an update of every arm, so it waits until it is off by this factor.
 _SLACK = math.e
-# The squares of anything smaller fit in a float.
-_FARTHEST = 1e50
+# Taking more of a penalty away at once would lose digits.
+LEAST_KEPT = 0.1
+# Beyond this many units a feature is cut off, so that nothing overflows.
+_FARTHEST = 1e30
 
 
 class FeatureRun(Run):
@@ -85,8 +87,7 @@ def move_a_penalty(run: FeatureRun, ridge: float) -> None:
             ratio = ridge * _PENALTY * changing * (run.distance[i] / run.changes[i]) ** 2 / run.penalty[i]
             # The margin keeps rounding from choosing between a column and its copy.
             if max(ratio, 1 / ratio) > 1.001 * worst:
-                # Taking nearly all of a penalty away at once would lose digits.
                 run.column, worst = i, max(ratio, 1 / ratio)
-                run.added_penalty = run.penalty[i] * (max(ratio, 0.01) - 1)
+                run.added_penalty = run.penalty[i] * (max(ratio, LEAST_KEPT) - 1)
     if run.column >= 0:
         run.penalty[int(run.column)] += run.added_penalty

@@ -179,6 +179,9 @@ def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> fl
         part, scaled = run.parts[i], run.parts[i] * arm.diagonal[i]
         run.left[i], run.right[i] = part * precision, scaled
         before, variance = variance, variance + part * scaled
+        if weight < 0:
+            # Only lost digits could bring it nearer 0, as when a feature's values lie 10²⁰ times apart.
+            variance = min(variance, features.LEAST_KEPT / weight)
         precision = 1 / variance
         arm.diagonal[i] *= before * precision
     subtract_lower_outer(arm.lower, run.left, run.right, run.gain)
@@ -197,14 +200,14 @@ def _set_level(arm: LinearArm, run: LinearRun) -> None:
 
 def _compare_levels(arms: Sequence[LinearArm], run: LinearRun) -> None:
     """How much the arms' levels differ by more than chance, by the method of moments."""
-    known = total = total_squared = first = second = 0.0
+    known = total = pairs = first = second = 0.0
     for arm in arms:
         weight, level = 1 / arm.level_variance, arm.level - run.mean
-        known, total, total_squared = known + (weight > 0), total + weight, total_squared + weight * weight
+        known, total, pairs = known + (weight > 0), total + weight, pairs + weight * total
         first, second = first + weight * level, second + weight * level * level
     run.level, run.level_variance = run.mean, _FLAT
-    if known > 1:
+    if pairs > 0:
         run.level += first / total
         excess = (second - first * first / total) / run.noise - 1.5 * (known - 1)
         # The average context is itself an estimate, so even equal levels seem to differ a little.
-        run.level_variance = max(excess, 0.0) / (total - total_squared / total) + 1 / run.pulls
+        run.level_variance = max(excess, 0.0) * (total / (2 * pairs)) + 1 / run.pulls
