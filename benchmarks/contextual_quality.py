@@ -30,7 +30,10 @@ PROBLEMS: dict[str, tuple[Problem, int]] = {
 def data_sets() -> Iterator[tuple[str, TableBandit]]:
     """Those that come inside the two packages, with their features as they are."""
     for name in "digits", "breast_cancer", "wine", "iris":
-        yield name.replace("_", " "), TableBandit.from_labels(*getattr(sklearn_datasets, f"load_{name}")(return_X_y=True))
+        yield (
+            name.replace("_", " "),
+            TableBandit.from_labels(*getattr(sklearn_datasets, f"load_{name}")(return_X_y=True)),
+        )
     for name in "ImageSegments", "Phishing", "Bananas":
         rows, labels = zip(*getattr(river_datasets, name)(), strict=True)
         yield name, TableBandit.from_labels([list(row.values()) for row in rows], labels)
@@ -44,7 +47,7 @@ def main() -> None:
     print()
     print_header("Mean regret (worst run)", "Steps", *POLICIES)
     for name, (problem, steps) in PROBLEMS.items():
-        results = simulate(problem, POLICIES, steps, runs=500, progress=False)
+        results = simulate(problem, POLICIES, steps, runs=200, progress=False)
         regrets = [results[label].regret for label in POLICIES]
         cells = ["{:.0f} ± {:.0f} ({:.0f})".format(*mean_and_margin(regret), np.max(regret)) for regret in regrets]
         print_row(name, f"{steps:,}", *cells)

@@ -63,7 +63,9 @@ def jax_scan(samples: bool, contexts: Floats, rewards: Floats, runs: int, steps:
     n_arms, n_features = rewards.shape[1], contexts.shape[1]
     all_contexts, all_rewards = jnp.array(contexts), jnp.array(rewards)
 
-    def one_run(inverses: jax.Array, weights: jax.Array, row: jax.Array, luck: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def one_run(
+        inverses: jax.Array, weights: jax.Array, row: jax.Array, luck: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
         context = all_contexts[row]
         directions = inverses @ context if runs_axis == 0 else (inverses * context).sum(-1)
         means, variances = (weights * context).sum(-1), (directions * context).sum(-1)

@@ -18,6 +18,7 @@ from bandit_agents.policies.linear_algebra import (
     subtract_lower_outer,
     weighted_dot,
 )
+from bandit_agents.policies.maths import log
 from bandit_agents.policies.rule import Fields
 from bandit_gym.checks import check_number
 
@@ -48,6 +49,8 @@ class LinearRun(features.FeatureRun):
     mean: float = 0.0  # of all rewards
     deviations: float = 0.0  # their squared distances from it
     squares: float = 0.0  # the squared errors of all predictions, each scaled to estimate the noise's variance
+    lowest: float = math.inf
+    highest: float = -math.inf
     errors: float = 0.0  # how many predictions those are of
     # Set for each choice.
     noise: float = 1.0  # the variance of a reward about its prediction
@@ -126,8 +129,11 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         shift = (run.level - arm.level) / (arm.level_variance + run.level_variance)
         # Leverage is about (features + 1) / pulls. Three times that marks a context where the arm is seldom pulled.
         neglect = run.pulls / run.n_arms * max(1 / arm.pulls, arm.leverage * (1 / (3 * run.varying + 3)))
-        variance = arm.leverage * max(run.noise, arm.noise)
-        return arm.prediction + shift * arm.covariance, variance, max(neglect, 1.0)
+        noise = max(run.noise, arm.noise)
+        if neglect > 4:
+            # A few rewards can miss a large one, and so understate the noise of the very arm that seems poor.
+            noise = max(noise, _span(run) ** 2 * log(neglect / 4) * 2 / arm.pulls)
+        return arm.prediction + shift * arm.covariance, arm.leverage * noise, max(neglect, 1.0)
 
     def merit(self, arm: LinearArm, run: LinearRun) -> float:
         features.set_point(run)
@@ -152,6 +158,7 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         if arm.pulls > 1:
             arm.noise += (square - arm.noise) / arm.pulls
             run.squares, run.errors = run.squares + square, run.errors + 1
+        run.lowest, run.highest = min(run.lowest, reward), max(run.highest, reward)
         deviation = reward - run.mean
         run.mean += deviation / run.pulls
         run.deviations += deviation * (reward - run.mean)
@@ -163,8 +170,11 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         if run.column >= 0 and arm.pulls > 0:
             for i in range(len(run.point)):
                 run.point[i] = i == run.column
-            _regress(arm, run, 0.0, run.added_penalty)
-            _set_level(arm, run)
+            lower_times(run.parts, arm.lower, run.point)
+            # Only lost digits can fail this, as when a feature's values lie 10²⁰ times apart.
+            if 1 + run.added_penalty * weighted_dot(run.parts, arm.diagonal, run.parts) > features.LEAST_KEPT / 2:
+                _regress(arm, run, 0.0, run.added_penalty)
+                _set_level(arm, run)
 
 
 def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> float:
@@ -179,14 +189,17 @@ def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> fl
         part, scaled = run.parts[i], run.parts[i] * arm.diagonal[i]
         run.left[i], run.right[i] = part * precision, scaled
         before, variance = variance, variance + part * scaled
-        if weight < 0:
-            # Only lost digits could bring it nearer 0, as when a feature's values lie 10²⁰ times apart.
-            variance = min(variance, features.LEAST_KEPT / weight)
         precision = 1 / variance
         arm.diagonal[i] *= before * precision
     subtract_lower_outer(arm.lower, run.left, run.right, run.gain)
     add_scaled(arm.weights, error * precision, run.gain)
     return error * precision * error
+
+
+def _span(run: LinearRun) -> float:
+    """The range of the rewards so far, or up to twice that if the agent was told of a wider one."""
+    seen, told = run.highest - run.lowest, run.high - run.low
+    return min(told, 2 * seen) if seen < told < math.inf else seen
 
 
 def _set_level(arm: LinearArm, run: LinearRun) -> None:
