@@ -8,6 +8,7 @@ from bandit_gym.checks import check_number
 from bandit_gym.random.elementary import LN2, MANTISSA_BITS
 
 _BITS_OF_ONE = 1023 << MANTISSA_BITS
+_LOG_OF_A_BIT: float = LN2 / 2**MANTISSA_BITS
 
 
 @dataclass(frozen=True)
@@ -47,4 +48,4 @@ class LinUCB(LinearPolicy):
 
 def _rough_log(x: float) -> float:
     """ln x at each power of 2, with straight lines between. It is read off the bits, which is far quicker."""
-    return float(np.float64(x).view(np.int64) - _BITS_OF_ONE) * (LN2 / 2**MANTISSA_BITS)
+    return float(np.float64(x).view(np.int64) - _BITS_OF_ONE) * _LOG_OF_A_BIT

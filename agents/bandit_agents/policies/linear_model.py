@@ -48,9 +48,9 @@ class LinearArm(Arm):
 class LinearRun(features.FeatureRun):
     mean: float = 0.0  # of all rewards
     deviations: float = 0.0  # their squared distances from it
-    squares: float = 0.0  # the squared errors of all predictions, each scaled to estimate the noise's variance
     lowest: float = math.inf
     highest: float = -math.inf
+    squares: float = 0.0  # the squared errors of all predictions, each scaled to estimate the noise's variance
     errors: float = 0.0  # how many predictions those are of
     # Set for each choice.
     noise: float = 1.0  # the variance of a reward about its prediction
@@ -83,6 +83,7 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
             raise ValueError(f"textbook must be True or False, got {self.textbook!r}")
 
     def check(self, run: Run) -> None:
+        super().check(run)
         if run.n_features > MAX_FEATURES or run.n_arms * run.n_features**2 > MAX_ARMS_TIMES_FEATURES_SQUARED:
             raise ValueError(
                 f"{type(self).__name__} takes at most {MAX_FEATURES:,} features, and arms × features² up to "
@@ -162,6 +163,7 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         deviation = reward - run.mean
         run.mean += deviation / run.pulls
         run.deviations += deviation * (reward - run.mean)
+        # Once the penalties have settled, a look now and then will do.
         if run.column >= 0 or run.pulls < 64 or int(run.pulls) % 64 == 0:
             features.move_a_penalty(run, self.ridge)
 
@@ -203,6 +205,7 @@ def _span(run: LinearRun) -> float:
 
 
 def _set_level(arm: LinearArm, run: LinearRun) -> None:
+    """A⁻¹c is Lᵀ D L c. An update by zeros leaves L as it is, and multiplies by Lᵀ."""
     lower_times(run.parts, arm.lower, run.centre)
     for i in range(len(run.parts)):
         run.left[i], run.right[i] = 0.0, run.parts[i] * arm.diagonal[i]
@@ -221,6 +224,7 @@ def _compare_levels(arms: Sequence[LinearArm], run: LinearRun) -> None:
     run.level, run.level_variance = run.mean, _FLAT
     if pairs > 0:
         run.level += first / total
+        # Chance alone gives known - 1 on average. Half as much again is allowed for.
         excess = (second - first * first / total) / run.noise - 1.5 * (known - 1)
         # The average context is itself an estimate, so even equal levels seem to differ a little.
         run.level_variance = max(excess, 0.0) * (total / (2 * pairs)) + 1 / run.pulls
