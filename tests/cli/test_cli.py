@@ -69,7 +69,9 @@ def test_train_is_run_0_of_the_simulator(run):
 
 
 def test_the_analysts_job(run):
-    printed = run(f"--arms {shlex.quote(str(ROOT / 'examples' / 'prices.csv'))} --steps 50000 --batch-size 1000")
+    printed = run(
+        f"--arms {shlex.quote(str(ROOT / 'examples' / 'prices.csv'))} --steps 5e4 --batch-size 1000 --runs 64"
+    )
     assert "Always the best arm (Plus $29)" in printed
     assert "55,100" in printed
     assert ["Plus", "$29", "3.8%", "29", "1.102"] in [line.split() for line in printed.splitlines()]
