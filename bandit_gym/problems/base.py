@@ -39,6 +39,8 @@ class _Checked(type):
 
         def __call__(cls, *arguments, **keywords):
             inspection.check_class(cls, Problem)
+            if cls.__module__.startswith(f"{__package__}."):
+                arguments, keywords = inspection.in_one_order(cls, arguments, keywords)
             problem = super().__call__(*arguments, **keywords)
             for name, value in inspection.checked_attributes(problem).items():
                 if not isinstance(getattr(cls, name, None), property):

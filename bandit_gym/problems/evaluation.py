@@ -161,7 +161,10 @@ class Evaluator:
         try:
             value = rule(step) if arm is None else rule(arm, step)
         except Exception as error:
-            raise self._error(method, "failed", arm, step, f": {type(error).__name__}: {error}") from error
+            cause = f"{type(error).__name__}: {error}"
+            if isinstance(error, AttributeError) and error.obj is step:
+                cause = f"a step has number, context, uniform(), normal() and shuffled(n), but no {error.name}"
+            raise self._error(method, "failed", arm, step, f": {cause}") from error
         if value is not None and method in ("change", "context"):
             target = "step.context[i]" if arm is None else "the arm's fields"
             raise self._error(method, f"returned {checks.shown(value)}", arm, step, f"; it must set {target} instead")

@@ -31,8 +31,22 @@ _SETTINGS = (
     *("n_arms", "names", "reward_range", "n_features", "context_range"),
     *("default_steps", "max_steps", "phase_starts", "hindsight", "known_values"),
 )
+_BY_ARM = ("probabilities", "values", "means", "deviations", "visitors", "conversions", "prices")
 _DERIVED = ("built_in", "parameters", "redrawn", "varies", "fixed", "expected_rewards", "arm_fields")
 _REHEARSED_ARMS, _REHEARSED_EPISODES = 16, 16
+
+
+def in_one_order(
+    kind: type, arguments: tuple[object, ...], keywords: dict[str, object]
+) -> tuple[tuple[object, ...], dict[str, object]]:
+    """Arguments that are labelled by arm, as pandas gives them, in the order of `names` or else of the first."""
+    every = dict(zip(getattr(kind, "__match_args__", ()), arguments, strict=False)) | keywords
+    labelled = {name: value for name, value in every.items() if name in _BY_ARM and checks.labels_of(value)}
+    if not labelled or len(every) != len(arguments) + len(keywords):
+        return arguments, keywords
+    names = every.get("names")
+    order = list(map(str, names)) if checks.is_list(names) else checks.labels_of(next(iter(labelled.values())))
+    return (), every | {name: checks.by_name(name, value, order) for name, value in labelled.items()}
 
 
 def check_class(kind: type, base: type) -> None:

@@ -4,6 +4,7 @@ import copy
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bandit_agents import (
@@ -24,7 +25,7 @@ from bandit_agents import (
     UCBTuned,
     train,
 )
-from bandit_gym import BanditEnv
+from bandit_gym import BanditEnv, KArmedBandit
 from helpers import assert_shares
 
 PLANS = ["Basic", "Pro", "Team"]
@@ -59,6 +60,8 @@ def test_a_string_is_a_name_and_an_integer_a_number():
         (lambda agent: agent.warm_start([5, 5, 5], [1, 6, 0]), r"payouts\[1\] is 6"),
         (lambda agent: agent.warm_start([5, 5, -1], [0, 0, 0]), "pulls must be whole numbers"),
         (lambda agent: agent.warm_start([5, 5, 5], [1, 1, 1], [9, 19, 99]), r"values\[2\] must lie in"),
+        (lambda agent: agent.act(np.array([0.0, 1.0, 0.0])), "pass an observation as context="),
+        (lambda agent: agent.warm_start({"Pro": 1, "Gold": 1}, [0] * 3), "pulls is labelled"),
         (lambda agent: agent.split(0), "pulls must be"),
     ],
 )
@@ -72,7 +75,7 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     assert [agent.act() for _ in range(20)] == [twin.act() for _ in range(20)]
 
 
-@pytest.mark.parametrize("mask", [[0, 1], [1, 0], np.array([0, 1]), (1.0, 0.0)])
+@pytest.mark.parametrize("mask", [[0, 1], [1, 0], np.array([0, 1])])
 def test_two_arms_numbers_are_not_read_as_a_mask(mask):
     with pytest.raises(ValueError, match="ambiguous"):
         Agent(Greedy(), 2).act(mask)
@@ -256,3 +259,13 @@ def test_a_stopping_rule_judges_counts_and_sorted_logs_as_a_whole(payouts, winne
         [0] * (6000 - sum(payouts)) + [1] * sum(payouts),
     )
     assert counts.winner == log.winner == winner
+
+
+def test_labelled_numbers_go_by_name_and_true_pays_the_value():
+    agent = Agent(Greedy(), 2, names=["Starter", "Growth"], values={"Growth": 30, "Starter": 12})
+    agent.warm_start(pd.Series({"Growth": 9, "Starter": 3}), pd.Series({"Growth": 1, "Starter": 1}))
+    agent.update("Growth", True)
+    agent.update(["Starter"], [False])
+    assert agent.estimates == pytest.approx([12 / 4, 60 / 10])
+    problem = KArmedBandit(pd.Series({"b": 0.5, "a": 0.1}), pd.Series({"a": 20, "b": 2}))
+    assert problem.expected_rewards.tolist() == [1, 2]

@@ -1,7 +1,7 @@
 """One policy with live state, for the reset/step loop or for a system of your own."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, SupportsFloat
 
@@ -23,6 +23,8 @@ from bandit_gym.random import streams
 from bandit_gym.text import table_lines
 
 Available = ArrayLike | Collection[str]
+# In the order of the arms, or by their names in a dict or a pandas Series.
+ByArm = ArrayLike | Mapping[str, float]
 _PROBABILITY_DRAWS = 10_000
 _MOST_ROWS = 20
 _LARGEST_BATCH = 10**8
@@ -62,7 +64,7 @@ class Agent:
         seed: int | None = None,
         run: int = 0,
         names: Sequence[str] | None = None,
-        values: Sequence[float | None] | None = None,
+        values: Sequence[float | None] | Mapping[str, float | None] | None = None,
         horizon: int | None = None,
         n_features: int = 0,
         stop: StoppingRule | None = None,
@@ -72,7 +74,7 @@ class Agent:
         if not isinstance(stop, StoppingRule | None):
             raise ValueError(f"stop must be a stopping rule such as Confident(), got {checks.shown(stop)}")
         arms = inputs.ArmNames(n_arms, names)
-        known = inputs.known_values(values, arms.n_arms)
+        known = inputs.known_values(values, arms)
         n_features = checks.check_integer("n_features", n_features, 0, checks.MAX_FEATURES)
         setting = Setting(
             arms.n_arms, inputs.reward_range_of(reward_range, known), known, n_features, _checked(horizon)
@@ -146,14 +148,15 @@ class Agent:
 
         Args:
             arm: The arm's number or name.
-            reward: What it paid.
+            reward: What it paid. True stands for the arm's value, or for 1 if that is unknown.
             probability: The chance with which it was chosen, from `choose` or a log.
             context: The features that it was chosen for.
         """
         if type(arm) is not int or type(reward) is not float:
             if not isinstance(reward, float | int | np.number) and checks.is_list(arm):
                 return self._update_many(arm, reward, probability, context)
-            arm, reward = self._arms.number("arm", arm), self._rewards.one("reward", reward)
+            arm = self._arms.number("arm", arm)
+            reward = self._rewards.one("reward", self._as_amounts(arm, reward))
         if not (0 <= arm < self._n_arms and self._lowest <= reward <= self._highest):
             self._arms.number("arm", arm)
             self._rewards.one("reward", reward)
@@ -172,26 +175,21 @@ class Agent:
             self._context(context)
         return None
 
-    def warm_start(self, pulls: ArrayLike, payouts: ArrayLike, values: ArrayLike | None = None) -> None:
+    def warm_start(self, pulls: ByArm, payouts: ByArm, values: ByArm | None = None) -> None:
         """Learn from counts, such as visitors and sales, without a row for each pull.
 
         Args:
-            pulls: How often each arm was pulled.
+            pulls: How often each arm was pulled: a list, or a dict or a pandas Series by name.
             payouts: How many of those pulls paid.
             values: What each of them paid. By default the agent's `values`, or 1 if it has none.
         """
         n_arms, known = self._n_arms, self.values or (1.0,) * self._n_arms
-        tried = inputs.column(
-            "pulls", checks.check_list("pulls", pulls, n_arms), n_arms, 0, checks.MAX_STEPS, whole=True
-        )
-        paid = inputs.column(
-            "payouts", checks.check_list("payouts", payouts, n_arms), n_arms, 0, checks.MAX_STEPS, whole=True
-        )
+        tried, paid = self._arms.counts("pulls", pulls), self._arms.counts("payouts", payouts)
         for arm in np.flatnonzero(paid > tried)[:1]:
             raise ValueError(f"payouts[{arm}] is {paid[arm]:,.0f}, more than its {tried[arm]:,.0f} pulls")
         if self._shape:
             raise ValueError(f"counts have no contexts, which {self._policy.label} needs; pass a log to update")
-        given = checks.check_list("values", known if values is None else values, n_arms)
+        given = self._arms.one_for_each("values", known if values is None else values)
         amounts = self._rewards.many("values", np.where(paid > 0, np.array(given), self._lowest), n_arms)
         if (tried > paid).any():
             self._rewards.one("the reward of a pull that did not pay", 0.0)
@@ -222,7 +220,10 @@ class Agent:
             context: The features that the pull was chosen for.
         """
         number = self._arms.number("arm", arm)
-        old, new = self._rewards.one("old_reward", old_reward), self._rewards.one("new_reward", new_reward)
+        old, new = (
+            self._rewards.one("old_reward", self._as_amounts(number, old_reward)),
+            self._rewards.one("new_reward", self._as_amounts(number, new_reward)),
+        )
         for rule in self._learner.rules:
             if not rule.definition.order_free:
                 raise ValueError(f"{rule.rule.label} cannot amend a reward: what it learns depends on their order")
@@ -538,9 +539,16 @@ class Agent:
             return row
         return self._context(context)
 
+    def _as_amounts(self, arms: int | Integers, rewards: object) -> object:
+        """True is a sale, which pays the arm's value."""
+        values = self._learner.values
+        if values is None or (sold := np.asarray(rewards)).dtype != np.bool_ or sold.shape != np.shape(arms):
+            return rewards
+        return sold * np.nan_to_num(values[arms], nan=1.0)
+
     def _update_many(self, arms: object, rewards: object, probabilities: object, contexts: ArrayLike | None) -> None:
         numbers = self._arms.numbers("arm", arms)
-        amounts, rows = self._rewards.many("reward", rewards, len(numbers)), len(numbers)
+        amounts, rows = self._rewards.many("reward", self._as_amounts(numbers, rewards), len(numbers)), len(numbers)
         chances = (
             np.zeros(rows) if probabilities is None else inputs.column("probability", probabilities, rows, 1e-100, 1)
         )

@@ -55,15 +55,23 @@ class ArmNames:
             np.int64,
         )
 
+    def one_for_each(self, what: str, given: object) -> list[Any]:
+        return checks.check_list(what, checks.by_name(what, given, self.names), self.n_arms)
+
+    def counts(self, what: str, given: object) -> Floats:
+        return column(what, self.one_for_each(what, given), self.n_arms, 0, checks.MAX_STEPS, whole=True)
+
     def available(self, given: object) -> Integers:
         """The numbers, in rising order, of the arms in a mask or a list of names."""
+        given = checks.by_name("available", given, self.names)
         mask = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
         if mask.dtype.kind in "UO" and mask.ndim == 1 and self.names:
             return np.unique(self.numbers("available", list(given)))  # type: ignore[call-overload]
-        is_mask = mask.dtype == np.bool_ or (mask.dtype.kind in "iuf" and bool(((mask == 0) | (mask == 1)).all()))
+        is_mask = mask.dtype == np.bool_ or (mask.dtype.kind in "iu" and bool(((mask == 0) | (mask == 1)).all()))
         if mask.shape != (self.n_arms,) or not is_mask:
             wanted = f"a mask of {self.n_arms} booleans" + (", or a list of names" if self.names else "")
-            raise ValueError(f"available must be {wanted}, got {checks.shown(given)}")
+            advice = "; pass an observation as context=" if mask.dtype.kind in "iuf" else ""
+            raise ValueError(f"available must be {wanted}, got {checks.shown(given)}{advice}")
         if mask.dtype.itemsize > 1 and self.n_arms == 2 and mask[0] != mask[1]:
             raise ValueError(
                 f"available={checks.shown(given)} is ambiguous: it could be a mask, or both arms' numbers; "
@@ -126,10 +134,10 @@ def reward_range_of(given: Any, values: Sequence[float | None] | None) -> tuple[
     return float(low), float(high)
 
 
-def known_values(values: object, n_arms: int) -> tuple[float | None, ...] | None:
+def known_values(values: object, arms: ArmNames) -> tuple[float | None, ...] | None:
     if values is None:
         return None
-    entries = enumerate(checks.check_list("values", values, n_arms))
+    entries = enumerate(arms.one_for_each("values", values))
     return tuple(None if value is None else checks.check_number(f"values[{arm}]", value) for arm, value in entries)
 
 

@@ -63,9 +63,9 @@ class Learner:
         winner: int | None = None,
     ) -> None:
         self.setting, self.winner = setting, winner
-        self._values = None if setting.values is None else np.array(setting.values, np.float64)
-        self.policy = LiveRule(policy, setting.run, key, self._values, learned[0])
-        self.stop = LiveRule(stop, setting.run, ~key, self._values, learned[1]) if stop else None
+        self.values = None if setting.values is None else np.array(setting.values, np.float64)
+        self.policy = LiveRule(policy, setting.run, key, self.values, learned[0])
+        self.stop = LiveRule(stop, setting.run, ~key, self.values, learned[1]) if stop else None
         self._may_fail = self.policy.definition.may_raise or bool(self.stop and not self.stop.definition.built_in)
         # A single kernel needs no lock, since it holds the interpreter's. What takes several calls holds this one.
         self._lock = threading.RLock()
@@ -181,8 +181,8 @@ class Learner:
     def _undone_on_error(self, new_rewards: int = 0) -> AbstractContextManager[None]:
         """Make room for the rewards. If a user's rule then fails, both states go back to what they were."""
         if new_rewards:
-            self.policy = self.policy.with_room(new_rewards, self._values)
-            self.stop = self.stop and self.stop.with_room(new_rewards, self._values)
+            self.policy = self.policy.with_room(new_rewards, self.values)
+            self.stop = self.stop and self.stop.with_room(new_rewards, self.values)
         return _restored_on_error([rule.state for rule in self.rules]) if self._may_fail else _NOTHING_TO_UNDO
 
 

@@ -36,6 +36,8 @@ def while_compiling(name: str, error: Exception) -> NamedError:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     cause = next(line for line in text.splitlines() if line.strip() and "Failed in nopython" not in line)
     cause = re.sub(r"_[0-9a-f]{24}", "", cause).rstrip(":. ")
+    if "yield in a closure" in cause:
+        cause = "it has a generator, such as max(x for x in ...); write that as a loop"
     places = re.findall(r'File "(.+?)", line (\d+)', text)
     ours = {"numba", "bandit_agents", "bandit_gym"}
     own = [f" at {path}, line {line}" for path, line in places if not ours & {*Path(path).parts}]

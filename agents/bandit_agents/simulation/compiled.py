@@ -106,9 +106,7 @@ class CompiledRunner:
             try:
                 play(*arrays, curves[due:], checkpoints[due:], len(runs), first, end, *settings)
             except errors.RUN_TIME_ERRORS as error:
-                raise errors.while_running(
-                    problem.id if isinstance(error, ProblemError) else self._names(), error
-                ) from None
+                raise errors.while_running(self._names(error), error) from None
             finished = bool(self._stop and ends[:, STEPS].all())
             count(len(runs) * ((experiment.steps if finished else end) - first))
             if finished:
@@ -133,9 +131,11 @@ class CompiledRunner:
             for first in range(start, end, stride):
                 yield phase if first == start else None, first, min(first + stride, end)
 
-    def _names(self) -> str:
+    def _names(self, error: Exception | None = None) -> str:
         """Whose code an error can lie in."""
         experiment = self.experiment
+        if isinstance(error, errors.RuleError):
+            return experiment.problem.id if isinstance(error, ProblemError) else self.player.label
         own = [rule.label for rule in (self.player, experiment.stop) if rule and not rule.built_in]
         own += [] if experiment.problem.built_in else [experiment.problem.id]
         return " or ".join(own) or self.player.label
