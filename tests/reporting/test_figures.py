@@ -140,3 +140,11 @@ def test_a_beliefs_band_is_two_standard_errors():
     corners = figures.plot_beliefs(results, new_axes()).collections[0].get_paths()[0].vertices
     # The deviation of 900 rewards is itself known to 2.4%.
     assert np.ptp(corners[corners[:, 0] == 900, 1]) == pytest.approx(4 * 3 / 30, rel=0.1)
+
+
+def test_an_arm_that_was_never_pulled_has_a_band_of_full_height():
+    results = simulate(KArmedBandit([1, 1], [2, 3]), Greedy(), 20, 1)
+    ax = figures.plot_beliefs(results, new_axes())
+    corners = ax.collections[results["Greedy"].pulls[0].argmin()].get_paths()[0].vertices
+    low, high = sorted(set(corners[corners[:, 0] == 20, 1]))
+    assert low < ax.get_ylim()[0] < ax.get_ylim()[1] < high

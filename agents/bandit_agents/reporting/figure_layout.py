@@ -28,7 +28,7 @@ _FEWEST_NAMED, _MOST_NAMED, _GREY = 3, 60, "#BBBBBB"
 
 def finish(ax: Axes, xlabel: str, ylabel: str, lines: Sequence[Line2D] = (), losses: Sequence[float] = ()) -> Axes:
     """Label the axes, add a legend of the lines' labels, and make it all fit."""
-    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.set(xlabel=xlabel, ylabel=ylabel + " (log)" * (ax.get_yscale() == "log"))
     keep_literal([ax.xaxis.label, ax.yaxis.label])
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)

@@ -40,10 +40,10 @@ def beliefs(
 
 
 def _standard_errors(rewards: Floats, places: Integers, seen: Integers) -> Floats:
-    """Of the mean of the rewards at these places, once so many rewards were seen; NaN before the first."""
+    """Of the mean of the rewards at these places, once so many rewards were seen; infinite before the first."""
     own, counts = rewards[places] - rewards.mean(), np.searchsorted(places, seen)
     sums, squares = (np.append(0, np.cumsum(values))[counts] for values in (own, own * own))
     pulls = np.where(counts, counts, np.nan)
     # A few equal rewards prove little, so each arm starts with one deviation of half the rewards' range.
     spread = np.maximum(squares - sums * sums / pulls, 0) + np.ptp(rewards) ** 2 / 4
-    return np.asarray(np.sqrt(spread) / pulls)
+    return np.where(counts, np.sqrt(spread) / pulls, np.inf)

@@ -34,13 +34,12 @@ def plot_beliefs(
     arms = np.sort(np.argsort(-result.pulls[run], kind="stable")[:_MOST_ARMS])
     steps, estimates, errors = beliefs(result, run, history["arm"].to_numpy(), history["reward"].to_numpy(), arms)
     ax, lines = style.axes_or_new(ax), []
-    for number, (arm, estimate, error) in enumerate(zip(arms, estimates.T, errors.T, strict=True)):
+    for number, (arm, estimate) in enumerate(zip(arms, estimates.T, strict=True)):
         look = style.line_style(number)
         look["linestyle"] = "-"
         marks = (number / len(arms) / _MARKS_ON_A_LINE, 1 / _MARKS_ON_A_LINE) if len(steps) > 1 else None
         name = problem.names[arm]
         lines += ax.plot(steps, estimate, label=f"Arm {name}" if name.isdigit() else name, markevery=marks, **look)
-        ax.fill_between(steps, estimate - 2 * error, estimate + 2 * error, color=look["color"], alpha=0.13, linewidth=0)
     shown = [estimates[-1] - 2 * errors[-1], estimates[-1] + 2 * errors[-1], estimates.ravel()]
     if result.regret_known and not (problem.changes or problem.varies or problem.phase_starts):
         shown.append(results.experiment.first_means(range(run, run + 1))[0, arms])
@@ -48,9 +47,14 @@ def plot_beliefs(
             ax.axhline(mean, color=style.colour(number), linestyle=":", linewidth=1.1)
         lines.append(Line2D([], [], color="black", linestyle=":", linewidth=1.1, label="True mean"))
     # The first bands are far wider than anything of interest.
-    low, high = np.nanmin(np.concatenate(shown)), np.nanmax(np.concatenate(shown))
-    if high > low:
-        ax.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+    values = np.concatenate(shown)
+    low, high = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
+    spare = 0.05 * (high - low or abs(high) or 1)
+    ax.set_ylim(low - spare, high + spare)
+    # An arm with no reward yet could be anything, so its band fills the figure.
+    for number, (estimate, error) in enumerate(zip(estimates.T, errors.T, strict=True)):
+        band = np.clip([estimate - 2 * error, estimate + 2 * error], low - 20 * spare, high + 20 * spare)
+        ax.fill_between(steps, *band, color=style.colour(number), alpha=0.11, linewidth=0)
     if log:
         ax.set_xscale("log")
     style.number_ticks(ax.xaxis, whole=True)
