@@ -47,7 +47,7 @@ CASES = [
     ),
     Case("Ten arms from U[0, 1]", RandomBernoulliBandit(), 2000, [ExploreThenCommit(20), DECAYING, Softmax()]),
     Case("Reference", KArmedBandit(), 10_000, [Greedy(), DECAYING, PayoutIMED()]),
-    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit()), seeds=20),
+    Case("The default table", KArmedBandit(), 10**6, defaults.players(KArmedBandit()), seeds=50),
 ]
 
 
