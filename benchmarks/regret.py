@@ -1,81 +1,92 @@
-"""The payout policies' regret on the reference problem and on random ones, and the coverage of intervals."""
+"""The payout policies against their strongest rivals. Name tables as arguments to print only those."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Sequence
 
 import numpy as np
+import regret_families as families
+from numpy.typing import ArrayLike
 from timing import print_header, print_row
 
-from bandit_agents import IMED, UCB1, BetaThompson, EpsilonGreedy, Greedy, PayoutIMED, PayoutThompson, Softmax, simulate
+from bandit_agents import (
+    IMED,
+    KLUCB,
+    MOSS,
+    BetaThompson,
+    EpsilonGreedy,
+    PayoutGittins,
+    PayoutIMED,
+    PayoutThompson,
+    Policy,
+    simulate,
+)
 from bandit_agents.results.statistics import mean_and_margin
-from bandit_gym import KArmedBandit
+from bandit_gym import EmpiricalBandit, KArmedBandit, Problem, RandomBernoulliBandit
+from bandit_gym.problems import Floats
 
-PROBLEMS_IN_A_FAMILY, PROBLEMS_PLAYED_LONG, RUNS, STEPS = 100, 15, 64, 50_000
-
-
-def prices(generator: np.random.Generator) -> KArmedBandit:
-    """Eight prices, with conversion falling exponentially."""
-    values = generator.uniform(5, 100, 8)
-    return KArmedBandit(
-        (generator.uniform(0.1, 0.6) * np.exp(-values / generator.uniform(15, 60))).tolist(), values.tolist()
-    )
-
-
-def ad_bids(generator: np.random.Generator) -> KArmedBandit:
-    """Ten bids for a slot worth 1: a higher one wins more often, and keeps less."""
-    bids = generator.random(10)
-    return KArmedBandit((bids ** generator.uniform(0.5, 3)).tolist(), (1 - bids).tolist())
-
-
-def jackpots(generator: np.random.Generator) -> KArmedBandit:
-    """Six prizes from 1 to 316, each about as rare as it is large."""
-    values = 10 ** generator.uniform(0, 2.5, 6)
-    return KArmedBandit((generator.uniform(0.3, 1, 6) / values).tolist(), values.tolist())
-
-
-FAMILIES: list[Callable[[np.random.Generator], KArmedBandit]] = [prices, ad_bids, jackpots]
+PAYOUT_POLICIES: list[Policy] = [PayoutGittins(), PayoutIMED(), PayoutThompson()]
+RIVALS: list[Policy] = [IMED(), BetaThompson(), KLUCB(), MOSS(), EpsilonGreedy(1, decay=0.5)]
+# A few stuck runs in ten thousand decide a mean at a million steps. Too few runs tend to miss them, and understate it.
+LONG_RUNS: dict[Policy, int] = {
+    PayoutGittins(): 20_000,
+    PayoutIMED(): 1024,
+    PayoutThompson(): 512,
+    IMED(): 512,
+    BetaThompson(): 128,
+    MOSS(): 512,
+    EpsilonGreedy(1, decay=0.5): 512,
+}
+HIDDEN: dict[str, Sequence[ArrayLike]] = {
+    "1, or 10 in 10%, against a sure 1.5": [[1] * 9 + [10], [1.5]],
+    "1, or 100 in 2%, against a sure 2": [[1] * 49 + [100], [2]],
+    "The first, with a third arm that pays 10 in 5%": [[1] * 9 + [10], [1.5], [0] * 19 + [10]],
+    "0, 1, or 10 in 10%, against 0 or 2": [[0] * 9 + [1] * 9 + [10] * 2, [0, 2]],
+    "The same, with a third arm that pays 10 in 5%": [[0] * 9 + [1] * 9 + [10] * 2, [0, 2], [0] * 19 + [10]],
+}
 
 
-def reference_problem() -> None:
-    policies = [EpsilonGreedy(1, decay=0.5), IMED(), BetaThompson(), PayoutThompson(), PayoutIMED()]
-    short, long = (simulate(KArmedBandit(), policies, *size, seed=1) for size in ((10**4, 20_000), (10**6, 2048)))
-    print_header("Policy", "10⁴ steps", "10⁶ steps", "Median at 10⁶", "Runs mostly on a worse arm at 10⁶")
-    for label in short:
-        rows = [results.summary().loc[label] for results in (short, long)]
-        means = [f"{row['regret']:,.0f} ± {row['regret_margin']:,.0f}" for row in rows]
-        print_row(label, *means, f"{rows[1]['regret_median']:,.0f}", (long[label].optimal_share < 0.5).sum())
+def regret_of(problem: Problem, policy: Policy, steps: int, runs: int, known_values: bool = False) -> Floats:
+    return simulate(problem, policy, steps, runs, seed=1, known_values=known_values)[policy.label].regret
 
 
-def random_families() -> None:
-    print_header("Family", "PayoutIMED / IMED", "PayoutThompson / IMED", "Stuck runs: IMED", "PayoutIMED")
-    for family in FAMILIES:
-        generator, totals, stuck = np.random.default_rng(2), np.zeros(3), np.zeros(2, int)
-        for seed in range(PROBLEMS_IN_A_FAMILY):
-            problem = family(generator)
-            means = problem.expected_rewards
-            results = simulate(problem, [IMED(), PayoutIMED(), PayoutThompson()], STEPS, RUNS, seed)
-            # In units of random play's regret, so that no problem weighs more for its larger values.
-            totals += [result.regret.mean() / (means.max() - means.mean()) for result in results.values()]
-            if seed < PROBLEMS_PLAYED_LONG:
-                long = simulate(problem, [IMED(), PayoutIMED()], 10**6, RUNS, seed)
-                stuck += [np.sum(means[result.pulls.argmax(axis=1)] < 0.9 * means.max()) for result in long.values()]
-        ratios = (f"{ratio:.2f}" for ratio in totals[1:] / totals[0])
-        print_row(family.__name__, *ratios, *(f"{count} of {PROBLEMS_PLAYED_LONG * RUNS:,}" for count in stuck))
+def with_margin(values: Floats, digits: int = 0) -> str:
+    return " ± ".join(f"{number:,.{digits}f}" for number in mean_and_margin(values))
 
 
-def coverage() -> None:
-    """How often the interval from a sample of runs holds the mean of 100,000."""
-    sizes, generator = (20, 100, 1000), np.random.default_rng(3)
-    policies = [Greedy(), Softmax(), EpsilonGreedy(1, decay=0.5), UCB1(), PayoutIMED()]
-    print_header("Policy", *(f"{size:,} runs" for size in sizes))
-    for label, result in simulate(KArmedBandit(), policies, 10**4, 100_000).items():
-        shares = []
-        for size in sizes:
-            means, margins = np.transpose([mean_and_margin(generator.choice(result.regret, size)) for _ in range(4000)])
-            shares.append(f"{np.mean(abs(means - result.regret.mean()) <= margins):.0%}")
-        print_row(label, *shares)
+def short() -> None:
+    print_header("Policy", "Reference, 10⁴ pulls", "The same, values known", "Ten random arms, 1,000 pulls")
+    for policy in PAYOUT_POLICIES[0], families.GittinsWithNoHorizon(), *PAYOUT_POLICIES[1:], *RIVALS:
+        told = with_margin(regret_of(KArmedBandit(), policy, 10**4, 10_000, True)) if policy in PAYOUT_POLICIES else ""
+        ten_arms = with_margin(regret_of(RandomBernoulliBandit(10), policy, 1000, 10_000), 1)
+        print_row(policy.label, with_margin(regret_of(KArmedBandit(), policy, 10**4, 10_000)), told, ten_arms)
 
+
+def long() -> None:
+    print_header("Policy", "Runs", "Mean regret", "Median", "Stuck runs")
+    for policy, runs in LONG_RUNS.items():
+        result = simulate(KArmedBandit(), policy, 10**6, runs, seed=1)[policy.label]
+        regret, stuck = result.regret, np.sum(result.optimal_share < 0.1)
+        print_row(policy.label, f"{runs:,}", with_margin(regret), f"{np.median(regret):,.0f}", stuck)
+
+
+def random_problems() -> None:
+    print_header("Family", *(policy.label for policy in PAYOUT_POLICIES))
+    seen = families.prices, families.ad_bids, families.jackpots
+    for family in *seen, families.clicks, families.products, families.near_ties:
+        imed, *others = (families.regrets(family, each, 100, 50_000, 16).sum() for each in (IMED(), *PAYOUT_POLICIES))
+        print_row(family.__name__, *(f"{other / imed:.2f}" for other in others))
+
+
+def hidden() -> None:
+    policies = [IMED(), *PAYOUT_POLICIES]
+    print_header("The best arm pays", *(policy.label for policy in policies))
+    for name, samples in HIDDEN.items():
+        print_row(name, *(with_margin(regret_of(EmpiricalBandit(samples), each, 20_000, 2048)) for each in policies))
+
+
+TABLES = {table.__name__: table for table in (short, long, random_problems, hidden)}
 
 if __name__ == "__main__":
-    for table in reference_problem, random_families, coverage:
-        table()
+    for name in sys.argv[1:] or TABLES:
+        TABLES[name]()
         print()

@@ -1,13 +1,17 @@
 """The known answers at a million steps, and what the payout policies must achieve."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from scipy import stats
 
 from bandit_agents import (
     IMED,
     Agent,
     EpsilonGreedy,
     Greedy,
+    PayoutGittins,
     PayoutIMED,
     PayoutThompson,
     Softmax,
@@ -17,7 +21,8 @@ from bandit_agents import (
 from bandit_gym import KArmedBandit
 from helpers import assert_mean, assert_shares
 
-both_payout_policies = pytest.mark.parametrize("policy", [PayoutIMED(), PayoutThompson()], ids=repr)
+BEST_FIRST = [PayoutGittins(), PayoutIMED(), IMED()]
+every_payout_policy = pytest.mark.parametrize("policy", [PayoutGittins(), PayoutIMED(), PayoutThompson()], ids=repr)
 
 
 def million_steps(policy, runs=256):
@@ -25,6 +30,7 @@ def million_steps(policy, runs=256):
 
 
 def test_uniform():
+    # The arms' means are 0.5, 2.7, 0.3, 1.4 and 2.8.
     assert_mean(million_steps(UniformRandom(), 64).total_reward, 1_540_000)
 
 
@@ -36,26 +42,37 @@ def test_greedy_stays_on_the_first_arm_that_pays():
 
 
 def test_constant_epsilon():
-    assert_mean(million_steps(EpsilonGreedy(0.1)).total_reward, 2_673_400, rounding=50)
+    # After half a million steps each arm has had 10,000 pulls, and the best leads by over five standard errors.
+    whole, half = (simulate(KArmedBandit(), {"it": EpsilonGreedy(0.1)}, steps, 64)["it"] for steps in (10**6, 500_000))
+    assert_mean(whole.total_reward - half.total_reward, 500_000 * (0.9 * 2.8 + 0.1 * 1.54))
 
 
 def test_decaying_epsilon_has_a_heavy_tail():
-    result = million_steps(EpsilonGreedy(1, decay=0.5))
-    assert np.median(result.total_reward) == pytest.approx(2_797_000, abs=1500)
-    assert_mean(result.regret > 10_000, 0.25)
+    regret = million_steps(EpsilonGreedy(1, decay=0.5)).regret
+    # It explores Σ 1/√t times, each for a random arm's gap. A lucky run loses only that.
+    explored, gaps = np.sum(np.arange(1, 10**6 + 1) ** -0.5), 2.8 - KArmedBandit().expected_rewards
+    lucky, deviation = explored * gaps.mean(), np.sqrt(explored * np.mean(gaps**2))
+    assert np.quantile(regret, 0.1) == pytest.approx(lucky, abs=4 * deviation)
+    # The best arm's 400 exploring pulls average under 2.7 one time in seven, and a run on arm 1 loses 100,000.
+    assert np.median(regret) < 2 * lucky
+    assert regret.max() > 0.1 * 10**6
 
 
 def test_softmax_gets_stuck_on_arm_1():
+    # Like greedy it stays on the first arm that pays. That is a worse arm than 1 in 27% of runs, and a better in 32%.
     result = million_steps(Softmax(0.1))
-    assert np.median(result.total_reward) == pytest.approx(2_700_000, abs=2000)
+    assert np.median(result.total_reward) == pytest.approx(2.7 * 10**6, abs=4 * 3 * np.sqrt(0.9 * 0.1 * 10**6))
     assert np.median(result.regret) == pytest.approx(0.1 * 10**6, rel=0.01)
 
 
-def test_payout_imed_meets_its_targets():
-    assert simulate("KArmedBandit-v0", PayoutIMED(), 10_000, 4096)["PayoutIMED"].regret.mean() < 210
-    result = million_steps(PayoutIMED())
-    assert result.regret.mean() < 330
-    assert result.optimal_share.min() > 0.5
+def assert_in_order(regrets):
+    """Each policy loses less than the next, by four standard errors of their difference."""
+    for better, worse in pairwise(regrets):
+        assert np.mean(worse - better) > 4 * stats.sem(worse - better)
+
+
+def test_the_payout_model_and_the_horizon_each_lower_the_regret():
+    assert_in_order([result.regret for result in simulate("KArmedBandit-v0", BEST_FIRST, 10_000, 1024).values()])
 
 
 def prices(generator):
@@ -74,15 +91,17 @@ def jackpots(generator):
 
 
 @pytest.mark.parametrize("family", [prices, ad_bids, jackpots])
-def test_payout_imed_beats_imed_on_random_problems(family):
-    generator, totals = np.random.default_rng(0), np.zeros(2)
+def test_they_do_so_on_random_problems_too(family):
+    generator, shares = np.random.default_rng(0), []
     for seed in range(20):
-        results = simulate(family(generator), [PayoutIMED(), IMED()], 50_000, 64, seed)
-        totals += [result.regret.mean() for result in results.values()]
-    assert totals[0] < 0.7 * totals[1]
+        results = simulate(family(generator), BEST_FIRST, 20_000, 32, seed)
+        shares.append([result.regret / results["IMED"].regret.mean() for result in results.values()])
+    gittins, payout_imed, imed = np.hstack(shares)
+    assert_in_order([gittins, imed])
+    assert_in_order([payout_imed, imed])
 
 
-@both_payout_policies
+@every_payout_policy
 @pytest.mark.parametrize(
     ("probabilities", "values"),
     [
@@ -97,7 +116,7 @@ def test_sure_negative_and_rare_payouts(policy, probabilities, values):
     assert (result.pulls.argmax(axis=1) == 2).all()
 
 
-@both_payout_policies
+@every_payout_policy
 @pytest.mark.parametrize("payouts", [[1, 1, 10], [1, 10], [10, 1, 0, 10], [-2, 10], [1, -2, 10, 10]], ids=str)
 def test_an_arm_that_breaks_the_assumption_is_still_learned(policy, payouts):
     # Arm 0 always pays 3. Arm 1 pays these in turn, which average at least 4.

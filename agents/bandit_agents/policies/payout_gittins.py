@@ -27,12 +27,7 @@ class PayoutGittins(PayoutPolicy):
     """
 
     def clock(self, run: PayoutRun) -> float:
-        """The pulls left, roughly, as each change scores all arms again. It is negative until the top has been paid."""
-        made = run.pulls + run.pending
-        stride = max(run.n_arms / 4, 1.0)
-        left = run.horizon - stride * math.floor(made / stride)
-        left = left if made < run.horizon < math.inf else _PULLS_LEFT_FOR_A_TRY * max(made, run.n_arms)
-        return round_to_bits(left if run.top_payouts > 0 else -left, 3)
+        return signed_pulls_left(run, run.horizon)
 
     def score(self, arm: PayoutArm, run: PayoutRun) -> float:
         low, high, doubt = outcomes(arm, run)
@@ -48,3 +43,12 @@ class PayoutGittins(PayoutPolicy):
         hidden = top - (top - low) * exp(shortfall - doubt * budget / max(pulls - 1, 1.0))
         may_hide = (doubt > 0) & needs_hidden_payout(hidden, chance, low, high, top)
         return hidden if may_hide & (hidden > index) else index
+
+
+def signed_pulls_left(run: PayoutRun, horizon: float) -> float:
+    """Rounded, since each change scores all arms again. Negative until the top is paid, which changes all scores."""
+    made = run.pulls + run.pending
+    stride = max(run.n_arms / 4, 1.0)
+    left = horizon - stride * math.floor(made / stride)
+    left = left if made < horizon < math.inf else _PULLS_LEFT_FOR_A_TRY * max(made, run.n_arms)
+    return round_to_bits(left if run.top_payouts > 0 else -left, 3)
