@@ -96,6 +96,36 @@ def unequal_arms(tests: int) -> None:
         print(f"  {goal}: {mean(visitors.sum(axis=1))}, {wrong}, {mean(0.01 * visitors[:, 0])}", flush=True)
 
 
+def dated_looks(rates: Callable[[int], Floats], split: str, generator: np.random.Generator) -> Iterator[Advice]:
+    """Counts for two arms by day, with 1,000 visitors a day. A "ramp" goes from 10% to 90% after ten days."""
+    shares, days = np.full(2, 0.5), []
+    while True:
+        if split == "ramp":
+            shares = np.array([0.1, 0.9] if len(days) < 10 else [0.9, 0.1])
+        shown = generator.multinomial(1000, shares / shares.sum())
+        days.append([shown, generator.binomial(shown, rates(len(days)))])
+        visitors, sales = np.array(days, np.float64).transpose(1, 2, 0)
+        counts = Counts(("0", "1"), visitors.sum(axis=1), sales.sum(axis=1), by_period=(visitors, sales))
+        advice = advise(counts, "earn" if split == "ramp" else split)
+        yield advice
+        shares = shares if split == "ramp" else advice.columns["share"]
+
+
+def moving_split(tests: int) -> None:
+    print(f"Dated counts, {tests} tests: winners in 50 looks between equal arms that rise from 4% to 7% on day 11")
+    for split in "ramp", "earn", "learn":
+        generator = np.random.default_rng(7)
+        runs = (dated_looks(lambda day: np.full(2, 0.04 if day < 10 else 0.07), split, generator) for _ in range(tests))
+        print(f"  {split}: {share([any(advice.winner for advice in islice(run, 50)) for run in runs])}", flush=True)
+    print("Dated counts, 4% against 5%: visitors until a verdict, and wrong verdicts")
+    for goal in "learn", "earn":
+        generator = np.random.default_rng(2)
+        runs = (dated_looks(lambda _: np.array([0.04, 0.05]), goal, generator) for _ in range(tests))
+        ends = [next(advice for advice in run if advice.verdict != "go on") for run in runs]
+        wrong = share([advice.winner != "1" for advice in ends])
+        print(f"  {goal}: {mean([advice.columns['visitors'].sum() for advice in ends])}, {wrong}", flush=True)
+
+
 def forecasts(tests: int) -> None:
     generator, in_time = np.random.default_rng(6), []
     for _ in range(tests):
@@ -197,7 +227,17 @@ def first_answer(_: int) -> None:
 
 PARTS: dict[str, Callable[[int], None]] = {
     part.__name__: part
-    for part in (equal_arms, unequal_arms, forecasts, heavy_tails, delays, best_arm, fixed_budget, first_answer)
+    for part in (
+        equal_arms,
+        unequal_arms,
+        moving_split,
+        forecasts,
+        heavy_tails,
+        delays,
+        best_arm,
+        fixed_budget,
+        first_answer,
+    )
 }
 
 if __name__ == "__main__":

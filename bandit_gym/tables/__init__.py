@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
+from bandit_gym.checks import check_choice
 from bandit_gym.problems import KArmedBandit
 from bandit_gym.tables.data import Arms, Counts, Floats, Log
 
@@ -29,6 +30,8 @@ def read_data(
     time: str | None = None,
     reward_time: str | None = None,
     features: Sequence[str] | None = None,
+    totals: str | None = None,
+    duplicates: str | None = None,
 ) -> Counts | Log | Arms:
     """Read counts, a log or arms. What is wrong or ambiguous raises a ValueError with its row and column.
 
@@ -47,6 +50,9 @@ def read_data(
         time: In a log, when the visitor came.
         reward_time: In a log, when the reward came.
         features: In a log, the columns that describe the visitor. They are never guessed.
+        totals: In counts with several rows for an arm, "running" if each includes those before it, or "separate"
+            if they are to be added up. It is needed only where the counts never fall.
+        duplicates: "drop" or "keep" the rows that are copies of earlier ones, with the same id or date.
     """
     from bandit_gym.tables import reading
 
@@ -61,8 +67,13 @@ def read_data(
         "time": time,
         "reward_time": reward_time,
     }
+    named = {role: str(name) for role, name in options.items() if name is not None}
+    if totals is not None:
+        check_choice("totals", totals, ("running", "separate"))
+    if duplicates is not None:
+        check_choice("duplicates", duplicates, ("drop", "keep"))
     with _naming(source):
-        return reading.data(source, {role: str(name) for role, name in options.items() if name is not None}, features)
+        return reading.data(source, named, features, totals, duplicates)
 
 
 def read_arms(path: Source) -> KArmedBandit:

@@ -37,7 +37,9 @@ class Column:
         if isinstance(self.cells.dtype, pd.CategoricalDtype):
             return self._distinct_categories()
         try:
-            codes, found = self.cells.factorize()
+            # As a Series, pandas 2 would try to convert the distinct objects, and overflow on a huge integer.
+            cells = self.cells.to_numpy() if self.cells.dtype == object else self.cells
+            codes, found = pd.factorize(cells)
         except TypeError:
             raise ValueError(f"column {self.title!r} must hold numbers or text, not lists or the like") from None
         values = list(map(_stripped, found.tolist()))
@@ -53,6 +55,20 @@ class Column:
         places[seen] = np.arange(len(seen))
         codes: Integers = places[given]
         return codes, [_stripped(categories[code]) for code in seen.tolist()]
+
+    def comparable(self) -> Integers:
+        """A number for each row, which is the same where the cells are."""
+        try:
+            return pd.factorize(self.cells.to_numpy())[0]
+        except TypeError:
+            return pd.factorize(self.cells.map(text).to_numpy())[0]
+
+    def is_unique(self) -> bool:
+        """Whether no two cells are the same. Sorting numbers is much quicker than looking each one up."""
+        if self.cells.dtype.kind in "iu" and not self.cells.hasnans:
+            values = self.cells.to_numpy()
+            return bool((values[1:] > values[:-1]).all() or np.diff(np.sort(values)).all())
+        return bool(self.comparable().max() == len(self.cells) - 1)
 
     def holds(self, *texts: str) -> Mask:
         """The rows whose cell is one of these texts."""

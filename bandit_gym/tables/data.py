@@ -1,11 +1,13 @@
 """What a user's table can hold: counts, a log, or arms whose probabilities are known."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandit_gym.problems import CountsBandit, EmpiricalBandit, KArmedBandit
+from bandit_gym.tables.periods import periods_of, split_moved, tally
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -21,6 +23,7 @@ class Counts:
         conversions: The conversions of each arm.
         prices: What a conversion pays on each arm, or None if the table does not say.
         description: One line that says what was read, and from which columns.
+        by_period: If the rows have dates, the visitors and the conversions, each of shape (arms, periods).
     """
 
     names: tuple[str, ...]
@@ -28,6 +31,7 @@ class Counts:
     conversions: Floats
     prices: Floats | None = None
     description: str = ""
+    by_period: tuple[Floats, Floats] | None = None
 
     def problem(self) -> CountsBandit:
         """A problem whose episodes each draw true rates from those that the counts allow."""
@@ -68,6 +72,32 @@ class Log:
         if any(values is not None and len(values) != len(self.arms) for values in by_row):
             raise ValueError(f"each array of a log must have an entry for each of its {len(self.arms):,} rows")
 
+    @cached_property
+    def periods(self) -> Integers | None:
+        """Each row's period, counted from 0, if the times show that the split moved."""
+        if self.times is None or not len(self.times):
+            return None
+        periods = periods_of(self.times, len(self.names))
+        return periods if split_moved(tally(self.arms, periods, len(self.names))) else None
+
+    @cached_property
+    def probabilities_vary(self) -> bool:
+        """Whether some arm's probability differs between its rows."""
+        if self.probabilities is None:
+            return False
+        last = np.zeros(len(self.names))
+        last[self.arms] = self.probabilities
+        return bool((self.probabilities != last[self.arms]).any())
+
+    @cached_property
+    def chances(self) -> Floats | None:
+        """The probabilities; or where they miss a move of the split, each row's arm's share of its period."""
+        if self.probabilities_vary or self.periods is None:
+            return self.probabilities
+        visitors = tally(self.arms, self.periods, len(self.names))
+        shares: Floats = (visitors / visitors.sum(axis=0))[self.arms, self.periods]
+        return shares
+
     def problem(self) -> EmpiricalBandit:
         """A problem whose arms each pay one of their logged rewards, picked at random."""
         by_arm = np.split(np.argsort(self.arms, kind="stable"), np.bincount(self.arms).cumsum()[:-1])
@@ -75,11 +105,11 @@ class Log:
 
     def _reweighted(self, rows: Integers) -> Integers:
         """As many rows, each in proportion to 1 / probability, so that they stand for all visitors alike."""
-        if self.probabilities is None:
+        if self.chances is None:
             return rows
         # In the order of their rewards, so that evenly spaced picks keep each reward's share.
         rows = rows[np.argsort(self.rewards[rows], kind="stable")]
-        ends = np.cumsum(self.probabilities[rows].min() / self.probabilities[rows])
+        ends = np.cumsum(self.chances[rows].min() / self.chances[rows])
         picks: Integers = np.searchsorted(ends, (np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))
         return rows[picks]
 

@@ -27,6 +27,7 @@ _EVENTS = _words(
 _TRUE_RATES = _words("probability probabilities conversion_rate conversion conv_rate cvr")
 _TRUE_VALUES = _words("value values price payout")
 IDENTIFIERS = _words("id user user_id uid visitor visitor_id customer_id session_id auction_id client_id cookie_id")
+PERIODS = _words("week month period hour as_of report_date")
 NOTES = _words("note notes comment comments remark remarks description currency status")
 
 # For each role, its usual headings, and then those that count only when no usual one is there.
@@ -91,8 +92,10 @@ def likeness(cells: Sequence[str], named: Collection[str]) -> int:
     return sum(word in _KNOWN or word in wanted for word in {key(cell) for cell in cells if cell})
 
 
-def option(role: str) -> str:
+def option(role: str, value: str | None = None) -> str:
     """An option as both the command line and Python spell it."""
+    if value is not None:
+        return f"--{role} {value if value.isalnum() else repr(value)} ({role}={value!r} in Python)"
     return f"--{role.replace('_', '-')} ({role}= in Python)"
 
 

@@ -8,26 +8,27 @@ from bandit_gym.tables import headings, times
 from bandit_gym.tables.column import Column
 from bandit_gym.tables.data import Floats, Integers, Log
 from bandit_gym.tables.description import counted, describe
+from bandit_gym.tables.duplicates import without_copies
 from bandit_gym.tables.features import contexts
 from bandit_gym.tables.headings import option
 from bandit_gym.tables.names import SUMMARY, categories, check_arms, is_summary
-from bandit_gym.tables.numbers import EMPTY, Numbers, decimal_marks, is_number
+from bandit_gym.tables.numbers import EMPTY, MISSING, Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet
 from bandit_gym.tables.totals import arm_place
 
 _NUMERIC = ("reward", "price", "probability")
 
 
-def read(sheet: Sheet, features: Sequence[str]) -> Log:
+def read(sheet: Sheet, features: Sequence[str], duplicates: str | None) -> Log:
     described = [sheet.header.place_of(name) for name in features]
     roles = _roles(sheet, described)
     numeric = [place for role, place in roles.items() if role in _NUMERIC and place != roles["arm"]]
     numeric += [place for place in {*roles.values(), *described} - {roles["arm"]} if _has_numbers(sheet.sample(place))]
-    loaded = sheet.load([*roles.values(), *described], numeric)
+    notes: list[str] = []
+    loaded = _load(sheet, [*roles.values(), *described], numeric, duplicates, notes)
     columns = {role: loaded[place] for role, place in roles.items()}
     numbers = {role: Numbers(columns[role]) for role in _NUMERIC if role in roles}
     marks = decimal_marks(numbers.values(), sheet.marks)
-    notes: list[str] = []
 
     arms, names = categories(columns["arm"], notes)
     if "" in names:
@@ -71,6 +72,29 @@ def read(sheet: Sheet, features: Sequence[str]) -> Log:
         feature_names,
         description,
     )
+
+
+def _load(
+    sheet: Sheet, places: list[int], numeric: list[int], duplicates: str | None, notes: list[str]
+) -> dict[int, Column]:
+    """The columns, after a look for visitors who are in the log twice. The arm's is the first."""
+    keys = sheet.header.keys
+    ids = [place for place, word in enumerate(keys) if word in headings.IDENTIFIERS and place not in places]
+    # A bare "id" may be the arm's.
+    arms = len(sheet.sample(places[0]).distinct[1]) if ids else 0
+    ids = [place for place in ids if keys[place] != "id" or len(sheet.sample(place).distinct[1]) > arms]
+    if not ids:
+        return sheet.load(places, numeric)
+    key = ids[0]
+    digits = all(map(str.isdigit, sheet.sample(key).labels()[1]))
+    loaded = sheet.load(places, [*numeric, key] if digits else numeric, [key])
+    if loaded[key].is_unique():
+        return loaded
+    loaded = without_copies(sheet, loaded, key, duplicates, notes)
+    known = loaded[key].comparable()[~loaded[key].holds(*MISSING)]
+    if again := len(known) - int(np.count_nonzero(np.bincount(known))):
+        notes.append(f"{loaded[key].title!r} repeats in {counted(again, 'row')}, and each row counts as a visitor")
+    return loaded
 
 
 def has_ids(sheet: Sheet) -> bool:

@@ -16,17 +16,26 @@ _ONLY_IN_LOGS = ("probability", "time", "reward_time")
 _NEVER_IN_LOGS = ("visitors", "conversions", "rate")
 
 
-def data(source: Source, named: Mapping[str, str], features: Sequence[str] | None) -> Counts | Log | Arms:
+def data(
+    source: Source,
+    named: Mapping[str, str],
+    features: Sequence[str] | None,
+    kind_of_totals: str | None,
+    duplicates: str | None,
+) -> Counts | Log | Arms:
     features = _names(features)
     sheet = open_sheet(source, named, lambda cells: headings.likeness(cells, [*named.values(), *features]))
     of_logs = [role for role in _ONLY_IN_LOGS if named.get(role)] + ["features"] * bool(features)
-    of_totals = [role for role in _NEVER_IN_LOGS if named.get(role)]
+    of_totals = [role for role in _NEVER_IN_LOGS if named.get(role)] + ["totals"] * bool(kind_of_totals)
+    # Counts can have dates too.
+    if of_logs == ["time"] and (of_totals or (sheet.header.candidates("visitors") and not _is_log(sheet))):
+        of_logs = []
     if of_logs and of_totals:
         raise ValueError(f"{of_logs[0]} is a column of a log, and {of_totals[0]} is one of counts; drop one of them")
     if of_logs or (not of_totals and _is_log(sheet)):
-        return logs.read(sheet, features)
-    if sheet.header.candidates("visitors") or named.get("conversions"):
-        return totals.counts(sheet)
+        return logs.read(sheet, features, duplicates)
+    if sheet.header.candidates("visitors") or named.get("conversions") or kind_of_totals:
+        return totals.counts(sheet, kind_of_totals, duplicates)
     return totals.arms(sheet)
 
 

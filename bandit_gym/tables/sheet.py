@@ -46,14 +46,20 @@ class Sheet(ABC):
     def sample(self, place: int) -> Column:
         return Column(self.header.titles[place], self._sample[place])
 
-    def load(self, places: Collection[int], numeric: Collection[int] = ()) -> dict[int, Column]:
-        """These columns, without empty rows or repeats of the header. In the `numeric` ones, speed matters most."""
-        frame = self._frame(sorted(set(places)), numeric)
-        columns = {place: Column(self.header.titles[place], frame[place]) for place in places}
+    def load(
+        self, places: Collection[int], numeric: Collection[int] = (), extra: Collection[int] = ()
+    ) -> dict[int, Column]:
+        """These columns, without empty rows or repeats of the header. In the `numeric` ones, speed matters most.
+
+        The `extra` ones come too, but have no say in which rows are empty.
+        """
+        frame = self._frame(sorted({*places, *extra}), numeric)
+        columns = {place: Column(self.header.titles[place], frame[place]) for place in (*places, *extra)}
         empty = np.ones(len(frame), bool)
         # Numbers and categories are the quickest to rule a row out.
         for column in sorted(
-            columns.values(), key=lambda column: (not column.is_numeric, column.cells.dtype == object)
+            (columns[place] for place in places),
+            key=lambda column: (not column.is_numeric, column.cells.dtype == object),
         ):
             if empty.any():
                 empty &= column.cells.isna().to_numpy() if column.is_numeric else column.holds("", column.title)

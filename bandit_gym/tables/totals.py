@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bandit_gym.tables import headings
+from bandit_gym.tables import dates, headings
 from bandit_gym.tables.column import Column
-from bandit_gym.tables.data import Arms, Counts
+from bandit_gym.tables.data import Arms, Counts, Floats
 from bandit_gym.tables.description import counted, describe
+from bandit_gym.tables.duplicates import without_copies
 from bandit_gym.tables.names import SUMMARY, categories, check_arms, is_summary
 from bandit_gym.tables.numbers import EMPTY, Numbers, decimal_marks, is_number
 from bandit_gym.tables.sheet import Sheet
@@ -29,7 +30,7 @@ def arms(sheet: Sheet) -> Arms:
     roles = {role: place for role, place in found.items() if place is not None}
     if "value" not in roles and "price" not in header.named and _has_amounts(sheet):
         raise header.missing("price")
-    columns, numbers, marks = _load(sheet, roles)
+    columns, numbers, marks = _parsed(sheet, roles, sheet.load(roles.values()))
     check_arms(len(columns["probability"].cells))
     probabilities = numbers["probability"].probabilities(marks)
     values = numbers["value"].amounts(marks) if "value" in roles else np.ones(len(probabilities))
@@ -38,10 +39,13 @@ def arms(sheet: Sheet) -> Arms:
     return Arms(names, probabilities, values, describe(counted(len(names), "arm"), header, roles, notes))
 
 
-def counts(sheet: Sheet) -> Counts:
+def counts(sheet: Sheet, totals: str | None, duplicates: str | None) -> Counts:
     roles = _roles_in_counts(sheet)
-    columns, numbers, marks = _load(sheet, roles)
     notes: list[str] = []
+    loaded = sheet.load(roles.values(), extra=dates.place(sheet.header, roles.values()))
+    for place in set(loaded) - set(roles.values()):
+        roles["time"], loaded = place, without_copies(sheet, loaded, place, duplicates, notes)
+    columns, numbers, marks = _parsed(sheet, roles, loaded)
     codes, labels = categories(columns["arm"], notes, in_order=True)
     visitors = numbers["visitors"].counts(marks)
     if "rate" in roles:
@@ -58,21 +62,41 @@ def counts(sheet: Sheet) -> Counts:
     columns["arm"].refuse(columns["arm"].holds(""), EMPTY)
     arm_of_row, names = pd.factorize(np.array(labels, object)[codes[is_arm]])
     check_arms(len(names))
-    if len(names) < len(arm_of_row):
-        notes.append(f"the {len(arm_of_row):,} rows are added up by arm")
+    visitors, conversions = visitors[is_arm], conversions[is_arm]
     prices = None
     if "price" in roles:
         price = Column(columns["price"].title, columns["price"].cells[is_arm])
         by_row, prices = Numbers(price).amounts(marks), np.zeros(len(names))
         prices[arm_of_row[::-1]] = by_row[::-1]
+        _check_not_total(sheet, roles, by_row, conversions)
         price.refuse(by_row != prices[arm_of_row], "is not this arm's earlier price; give each price its own arm")
     elif _has_amounts(sheet):
         notes.append("every conversion counts as 1, since a total does not show how much orders vary")
-    visitors, conversions = (
-        np.bincount(arm_of_row, values[is_arm]).astype(np.float64) for values in (visitors, conversions)
-    )
+    by_period = None
+    if len(names) < len(arm_of_row):
+        time = Column(columns["time"].title, columns["time"].cells[is_arm]) if "time" in roles else None
+        visitors, conversions, by_period = dates.combined(arm_of_row, visitors, conversions, time, totals, notes)
+    else:
+        roles.pop("time", None)
     what = f"counts of {counted(visitors.sum(), 'visitor')} on {counted(len(names), 'arm')}"
-    return Counts(tuple(names), visitors, conversions, prices, describe(what, sheet.header, roles, notes))
+    return Counts(tuple(names), visitors, conversions, prices, describe(what, sheet.header, roles, notes), by_period)
+
+
+def _check_not_total(sheet: Sheet, roles: dict[str, int], amounts: Floats, conversions: Floats) -> None:
+    """A column such as "value" holds what all of a row's conversions paid as often as what one pays."""
+    header, place = sheet.header, roles["price"]
+    if "price" in header.named or "price" in header.keys[place] or place == roles["arm"]:
+        return
+    # A total is 0 without conversions, and does not stay the same while they change.
+    steady = len(set(amounts.tolist())) == 1 and len(set(conversions.tolist())) > 1
+    if steady or amounts[conversions == 0].any() or header.has("probability", "value"):
+        return
+    title = header.titles[place]
+    raise ValueError(
+        f"{title!r} could be the price of one conversion, or the total for the row; if it is the price, use "
+        f"{headings.option('price', title)}; if it is a total at one price, divide it by the conversions and head it "
+        f"'price'; to compare conversions alone, use {headings.option('price', '')}"
+    )
 
 
 def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:
@@ -123,10 +147,11 @@ def _has_amounts(sheet: Sheet) -> bool:
     return any(word in (*headings.MONEY, "reward", "rewards") for word in sheet.header.keys)
 
 
-def _load(sheet: Sheet, roles: dict[str, int]) -> tuple[dict[str, Column], dict[str, Numbers], str]:
-    loaded = sheet.load(roles.values())
+def _parsed(
+    sheet: Sheet, roles: dict[str, int], loaded: dict[int, Column]
+) -> tuple[dict[str, Column], dict[str, Numbers], str]:
     columns = {role: loaded[place] for role, place in roles.items()}
-    numbers = {role: Numbers(column) for role, column in columns.items() if role != "arm"}
+    numbers = {role: Numbers(column) for role, column in columns.items() if role not in ("arm", "time")}
     return columns, numbers, decimal_marks(numbers.values(), sheet.marks)
 
 

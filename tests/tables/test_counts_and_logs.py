@@ -74,7 +74,7 @@ def test_prices_name_the_arms_if_nothing_else_does(read):
     ],
 )
 def test_logs_as_people_save_them(read, header, rows, copies):
-    log = read(f"{header}\n{rows * copies}")
+    log = read(f"{header}\n{rows * copies}", duplicates="keep")
     assert isinstance(log, Log)
     assert (log.names, log.arms.tolist(), log.rewards.tolist()) == (("a", "b"), [1, 0, 1] * copies, [1, 0, 0] * copies)
 

@@ -89,8 +89,9 @@ def off_policy_value(
     scaled = weights / weights.max()
     effective_rows = float(scaled.sum() ** 2 / (scaled @ scaled))
 
-    notes = [data.description, *([logged.ASSUMED] if data.probabilities is None else [])]
-    if obstacle := _obstacle(data, weights, effective_rows):
+    notes = [data.description, logged.assumption(data)]
+    chosen = np.flatnonzero(np.atleast_2d(chances).any(0)).tolist()
+    if obstacle := logged.absence(data, chosen) or _obstacle(data, weights, effective_rows):
         low, high = -math.inf, math.inf
         notes.append(f"The log cannot answer: {obstacle}.")
     else:
@@ -139,7 +140,7 @@ def _interval(weights: Floats, predicted: Floats, errors: Floats) -> tuple[float
 
 def _probabilities(log: Log) -> Floats:
     """The chance that each row's arm had of being shown."""
-    return (np.bincount(log.arms) / len(log.arms))[log.arms] if log.probabilities is None else log.probabilities
+    return (np.bincount(log.arms) / len(log.arms))[log.arms] if log.chances is None else log.chances
 
 
 def _arm_means(log: Log) -> Floats:

@@ -111,7 +111,7 @@ def replay(
     programs = {label: stage.program(policy) for label, policy in players.items()}
     with progress_bar(2 * runs * len(programs), progress) as show:
         outcomes = {label: stage.outcome(label, program, show) for label, program in programs.items()}
-    notes = [data.description, logged.ASSUMED if data.probabilities is None else ""]
+    notes = [data.description, logged.assumption(data)]
     if data.reward_times is not None:
         notes.append("Policies see each reward at once, and one that has not come yet counts as 0.")
     return Replay(outcomes, float(data.rewards.mean()), tuple(filter(None, notes)))

@@ -11,6 +11,8 @@ from bandit_gym.tables.data import Floats, Integers
 
 def uniform_rows(log: Log, seed: int) -> Integers:
     """Row numbers in the shape (arms, steps): for each arm, equally many fair draws of the visitors, in time order."""
+    if absence := logged.absence(log, range(len(log.names))):
+        raise ValueError(f"the log cannot answer: {absence}")
     rows = None
     if log.times is not None and (log.times[1:] < log.times[:-1]).any():
         rows = np.argsort(log.times, kind="stable")
@@ -25,8 +27,8 @@ def uniform_rows(log: Log, seed: int) -> Integers:
             f"the log cannot answer: its rows of the arm {log.names[counts.argmin()]!r} are worth {steps}, "
             f"and a replay needs {logged.FEWEST_ROWS} for every arm"
         )
-    if log.probabilities is not None:
-        weights = None if log.probabilities.min() == log.probabilities.max() else 1 / log.probabilities
+    if log.chances is not None:
+        weights = None if log.chances.min() == log.chances.max() else 1 / log.chances
         sums = (counts, counts) if weights is None else (np.bincount(log.arms, each) for each in (weights, weights**2))
         _check_even(log, *sums)
     # NumPy sorts small integers by radix, in linear time.
@@ -43,7 +45,7 @@ def _kept(log: Log, seed: int) -> NDArray[np.bool_] | None:
 
     A row that had probability p is kept with probability (its arm's least p) / p.
     """
-    chances = log.probabilities
+    chances = log.chances
     if chances is None or chances.min() == chances.max():
         return None
     least = np.ones(len(log.names))

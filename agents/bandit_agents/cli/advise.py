@@ -26,7 +26,10 @@ def advise(
     floor: Annotated[float | None, _option("SHARE", "Each arm's least share. Default: 0.1 / arms.")] = None,
     delta: Annotated[float, _option("CHANCE", "The most that a wrong verdict's chance may be. Default: 0.05.")] = 0.05,
     tolerance: Annotated[
-        float | None, _option("AMOUNT", "Means this close are as good as equal. Default: up to 5% of the best.")
+        str | None,
+        _option(
+            "AMOUNT", "Means this close are as good as equal: 0.005, or 0.5% for rates. Default: up to 5% of the best."
+        ),
     ] = None,
     new: Annotated[
         list[str] | None, _option("ARM", "Try an arm that is not in the file. Repeat it for several.")
@@ -47,6 +50,8 @@ def advise(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    totals: columns.Totals = None,
+    duplicates: columns.Duplicates = None,
 ) -> None:
     """From your counts or log: which arm looks best, how to split the next visitors, and whether to stop."""
     from bandit_agents.analysis import advice as analysis
@@ -78,6 +83,8 @@ def _as_text(advice: "Advice") -> None:
     from bandit_agents.cli import terminal
 
     terminal.say(advice.description)
+    if advice.within_periods:
+        terminal.say("The split moved, so the means compare the arms on like visitors.")
     if advice.still_to_come >= 0.5:
         terminal.say(f"The means allow for about {advice.still_to_come:,.0f} conversions that are still to come.")
     terminal.show_table(advice.rows_for_reading())

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bandit_gym.tables import Arms, Counts, Log
 
 _ROLES = ("arm", "reward", "visitors", "conversions", "rate", "price", "probability", "time", "reward_time")
+_READINGS = ("totals", "duplicates")
 
 
 def _option(name: str, text: str, metavar: str = "COLUMN") -> object:
@@ -28,8 +29,10 @@ Conversions = Annotated[str | None, _option("--conversions", "In counts: how man
 Rate = Annotated[str | None, _option("--rate", "In counts: the share of them who converted.")]
 Price = Annotated[str | None, _option("--price", "What a conversion pays.")]
 Probability = Annotated[str | None, _option("--probability", "In a log: the chance that the arm had of being shown.")]
-Time = Annotated[str | None, _option("--time", "In a log: when the visitor came.")]
+Time = Annotated[str | None, _option("--time", "When the visitor came, or the date of a row of counts.")]
 RewardTime = Annotated[str | None, _option("--reward-time", "In a log: when the reward came.")]
+Totals = Annotated[str | None, _option("--totals", "In counts: an arm's rows are running totals, or separate.", "KIND")]
+Duplicates = Annotated[str | None, _option("--duplicates", "drop or keep rows that are copies of others.", "CHOICE")]
 Features = Annotated[str | None, _option("--features", "In a log: what describes the visitor.", "A,B,...")]
 
 
@@ -47,7 +50,7 @@ def listed(names: str | None) -> list[str]:
 
 def given(context: typer.Context) -> dict[str, str]:
     """The column options on the command line, apart from --features, as arguments of `read_data`."""
-    return {role: context.params[role] for role in _ROLES if context.params.get(role) is not None}
+    return {role: context.params[role] for role in _ROLES + _READINGS if context.params.get(role) is not None}
 
 
 def read_arms(path: Path | None, context: typer.Context) -> "Counts | Log | Arms | None":

@@ -114,6 +114,8 @@ def compare(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    totals: columns.Totals = None,
+    duplicates: columns.Duplicates = None,
     features: RewardFeatures = None,
     out: Annotated[
         Path | None,
@@ -179,6 +181,8 @@ def train(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    totals: columns.Totals = None,
+    duplicates: columns.Duplicates = None,
     features: RewardFeatures = None,
     output_format: Format = "text",
     plot: Annotated[

@@ -29,6 +29,7 @@ def replay(
     probability: columns.Probability = None,
     time: columns.Time = None,
     reward_time: columns.RewardTime = None,
+    duplicates: columns.Duplicates = None,
     features: columns.Features = None,
 ) -> None:
     """Show what learning policies would have earned on a log."""

@@ -10,6 +10,7 @@ import numpy as np
 from bandit_agents.analysis.advice.posteriors import Posteriors, intervals
 from bandit_agents.analysis.advice.samples import Sample
 from bandit_agents.analysis.advice.split import to_learn, with_floor
+from bandit_agents.analysis.advice.strata import Strata
 from bandit_agents.analysis.advice.verdict import Judge
 from bandit_gym.problems import Floats
 from bandit_gym.text import printable, table_lines
@@ -28,6 +29,7 @@ class AdviceRecord(TypedDict):
     equal: list[str]
     more_visitors: int | None
     still_to_come: float
+    within_periods: bool
     sentence: str
     arms: list[dict[str, str | float | None]]
 
@@ -43,17 +45,35 @@ class Advice:
         more_visitors: About how many more the test needs: it is as likely to need fewer as more. 0 once it is over.
         sentence: The verdict in plain words.
         still_to_come: The conversions that are expected yet from the visitors so far.
+        within_periods: Whether the means compare the arms on like visitors, because the split moved and plain
+            means would mislead.
         description: What was read, and from which columns.
     """
 
-    def __init__(self, samples: Mapping[str, Sample], goal: str, floor: float, judge: Judge, description: str) -> None:
+    def __init__(
+        self,
+        samples: Mapping[str, Sample],
+        goal: str,
+        floor: float,
+        judge: Judge,
+        description: str,
+        strata: Strata | None = None,
+    ) -> None:
         self.names, self.goal, self.floor, self.description = tuple(samples), goal, floor, description
         self._samples, self._judge = list(samples.values()), judge
+        found = plain = judge.finalists(self._samples)
+        self.within_periods = False
+        if strata is not None:
+            found, fair = judge.upheld(plain, self._samples, strata), strata.samples()
+            if (plain and not found) or strata.mislead(fair):
+                self._samples, self.within_periods = fair, True
+                found = judge.upheld(judge.finalists(fair), fair, strata)
+        self._overruled = bool(plain) and not found
         self.has_data = np.array([sample.moments.count > 0 for sample in self._samples])
         self.still_to_come = sum(sample.still_to_come for sample in self._samples)
         self.are_rates = all(sample.price == 1 for sample in self._samples if sample.visitors)
 
-        finalists = tuple(self.names[arm] for arm in judge.finalists(self._samples))
+        finalists = tuple(self.names[arm] for arm in found)
         self.verdict = "go on" if not finalists else "stop" if len(finalists) == 1 else "equal"
         self.winner = finalists[0] if self.verdict == "stop" else None
         self.equal = finalists if self.verdict == "equal" else ()
@@ -109,13 +129,27 @@ class Advice:
             if len(self.equal) > _MOST_NAMED:
                 others, last = others[: _MOST_NAMED - 1], f"{len(self.equal) - _MOST_NAMED + 1} others"
             margin = self._judge.margin(self._samples)
-            within = f"{100 * margin:.2g} percentage points" if self.are_rates else _rounded(margin, margin, 2)
+            within = (
+                f"{float(f'{100 * margin:.2g}'):g} percentage points" if self.are_rates else _rounded(margin, margin, 2)
+            )
             return f"{', '.join(others)} and {last} are as good as equal: each is within {within} of the best."
         if math.isnan(self.more_visitors):
             return "Go on: there are no data yet."
         if math.isinf(self.more_visitors):
-            return "Go on, but no end is in sight; a larger tolerance would bring one."
-        return f"Go on, for about {self.more_visitors:,.0f} more visitors."
+            return "Go on, but no end is in sight; a larger tolerance would bring one." + self._reason
+        return f"Go on, for about {self.more_visitors:,.0f} more visitors." + self._reason
+
+    @property
+    def _reason(self) -> str:
+        for name, sample in zip(self.names, self._samples, strict=True):
+            if self.within_periods and sample.visitors and not sample.moments.count:
+                return (
+                    f" The split moved, and the data do not show when {printable(name)} ran beside the others: "
+                    "run them together and give the times, or leave it out."
+                )
+        if self._overruled:
+            return " The totals look decisive, but the split moved, and a comparison of like visitors is not."
+        return ""
 
     def to_dict(self) -> AdviceRecord:
         """All of the advice in plain values, as for JSON. What is unknown is None."""
@@ -132,6 +166,7 @@ class Advice:
             "equal": list(self.equal),
             "more_visitors": round(self.more_visitors) if math.isfinite(self.more_visitors) else None,
             "still_to_come": self.still_to_come,
+            "within_periods": self.within_periods,
             "sentence": self.sentence,
             "arms": arms,
         }

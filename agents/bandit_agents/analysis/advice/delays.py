@@ -61,7 +61,7 @@ def allow_for_delays(
 
     The present is the latest time in the log.
     """
-    now = max(float(times.max()), float(np.fmax.reduce(reward_times, initial=-math.inf)))
+    now = _present(times, reward_times)
     paid = rewards != 0
     sold = [own[paid[own]] for own in rows]
     delays = [np.sort(reward_times[own] - times[own]) for own in sold]
@@ -89,6 +89,32 @@ def allow_for_delays(
         heard = float(-np.expm1(-ages[arm] / decay_times[-1]).sum())
         totals[arm] = max(heard, min(len(ages[arm]), visitors_per_sale)), 0.0, 0.0
     return [totals[arm] for arm in range(len(rows))]
+
+
+def shares_arrived(
+    arms: NDArray[np.intp], paid: NDArray[np.bool_], times: Floats, reward_times: Floats, to_come: list[float]
+) -> Floats:
+    """For each row, the chance that a conversion would have come by now.
+
+    Long delays are the ones not seen yet, so each arm's are stretched until they leave its conversions to come.
+    """
+    ages, shares = _present(times, reward_times) - times, np.ones(len(times))
+    for arm in np.flatnonzero(to_come).tolist():
+        own = np.flatnonzero(arms == arm)
+        delays, ordered = np.sort((reward_times[own] - times[own])[paid[own]]), np.sort(ages[own])
+        too_young = len(own) * to_come[arm] / (to_come[arm] + len(delays))
+        low, high = 0.25, 256.0
+        for _ in range(16):
+            middle = math.sqrt(low * high)
+            low, high = (
+                (middle, high) if np.searchsorted(ordered, middle * delays).mean() < too_young else (low, middle)
+            )
+        shares[own] = np.searchsorted(low * delays, ages[own], side="right") / len(delays)
+    return shares
+
+
+def _present(times: Floats, reward_times: Floats) -> float:
+    return max(float(times.max()), float(np.fmax.reduce(reward_times, initial=-math.inf)))
 
 
 def _outlook(delays: Floats, ages: Floats, decay_times: Floats) -> _Outlook:

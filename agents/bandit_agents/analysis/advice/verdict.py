@@ -10,6 +10,8 @@ import numpy as np
 from bandit_agents.analysis.advice.posteriors import Posteriors
 from bandit_agents.analysis.advice.samples import Moments, Sample
 from bandit_agents.analysis.advice.split import with_floor
+from bandit_agents.analysis.advice.strata import Strata
+from bandit_agents.policies.moments import ExtremesRun, MomentsArm
 from bandit_agents.stopping.confident import Confident
 from bandit_gym.checks import MAX_STEPS
 from bandit_gym.problems import Floats
@@ -19,6 +21,8 @@ _USUAL_TOLERANCE = 0.05
 # The forecast tries this many futures, and fewer where each has many arms.
 _MOST_FUTURES, _FEWEST_FUTURES, _ARMS_IN_ALL = 41, 5, 800
 _HALVINGS = 10
+# Among hundreds of arms that are as good as equal, only the first are checked within periods, and named.
+_MOST_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
@@ -39,22 +43,7 @@ class Judge:
     def finalists(self, samples: Sequence[Sample], most: int | None = None) -> list[int]:
         """The winner alone; or several arms that are each within the tolerance of the best; or none yet."""
         strict, lenient = Confident(self.delta), Confident(self.delta, self.margin(samples))
-        arms = [
-            strict.new_arm(
-                number=number,
-                pulls=sample.moments.count,
-                mean=sample.moments.mean,
-                squares=sample.moments.squares,
-                cubes=sample.moments.cubes,
-                value=sample.price,
-            )
-            for number, sample in enumerate(samples)
-        ]
-        lowest, highest = min(s.lowest for s in samples), max(s.highest for s in samples)
-        if lowest == highest:
-            # Rewards that have all been one amount are sales, and a visitor may yet not buy.
-            lowest, highest = min(lowest, 0.0), max(highest, 0.0)
-        run = strict.new_run(n_arms=self.n_arms, lowest=lowest, highest=highest)
+        arms, run = _as_arms(strict, samples), self._run(strict, samples)
         if lenient.decide(arms, run) < 0:
             return []
         if (winner := strict.decide(arms, run)) >= 0:
@@ -62,6 +51,26 @@ class Judge:
         arms.sort(key=lambda arm: -arm.mean)
         good_enough = list(islice((arm.number for arm in arms if lenient.beats_all(arm, arms, run)), most))
         return good_enough if len(good_enough) > 1 else []
+
+    def upheld(self, finalists: list[int], samples: Sequence[Sample], strata: Strata) -> list[int]:
+        """The finalists, as far as they also beat every rival on like visitors."""
+        rule = Confident(self.delta, self.margin(samples) if len(finalists) > 1 else 0.0)
+        run = self._run(rule, samples)
+
+        def beats(arm: int, rival: int) -> bool:
+            own, other = _as_arms(rule, strata.pair(arm, rival))
+            return own.pulls > 0 and other.pulls > 0 and rule.beats(own, other, run)
+
+        tried = finalists[: _MOST_PAIRS // len(samples)]
+        kept = [arm for arm in tried if all(beats(arm, rival) for rival in range(len(samples)) if rival != arm)]
+        return kept if len(kept) >= min(len(finalists), 2) else []
+
+    def _run(self, rule: Confident, samples: Sequence[Sample]) -> ExtremesRun:
+        lowest, highest = min(s.lowest for s in samples), max(s.highest for s in samples)
+        if lowest == highest:
+            # Rewards that have all been one amount are sales, and a visitor may yet not buy.
+            lowest, highest = min(lowest, 0.0), max(highest, 0.0)
+        return rule.new_run(n_arms=self.n_arms, lowest=lowest, highest=highest)
 
     def more_visitors(self, samples: Sequence[Sample], shares: Floats, floor: float, *, earning: bool) -> float:
         """The median of the visitors still needed, over futures whose true means are drawn from the posteriors."""
@@ -95,6 +104,20 @@ class _Futures:
         for counts, rates in zip((visitors * self.shares).tolist(), self.rates.tolist(), strict=True):
             arms = zip(self.samples, low, high, counts, rates, strict=True)
             yield [replace(sample, moments=_grown(sample.moments, *arm)) for sample, *arm in arms]
+
+
+def _as_arms(rule: Confident, samples: Sequence[Sample]) -> list[MomentsArm]:
+    return [
+        rule.new_arm(
+            number=number,
+            pulls=sample.moments.count,
+            mean=sample.moments.mean,
+            squares=sample.moments.squares,
+            cubes=sample.moments.cubes,
+            value=sample.price,
+        )
+        for number, sample in enumerate(samples)
+    ]
 
 
 def _leader(samples: Sequence[Sample]) -> Sample:
