@@ -98,7 +98,8 @@ def unequal_arms(tests: int) -> None:
 
 def dated_looks(rates: Callable[[int], Floats], split: str, generator: np.random.Generator) -> Iterator[Advice]:
     """Counts for two arms by day, with 1,000 visitors a day. A "ramp" goes from 10% to 90% after ten days."""
-    shares, days = np.full(2, 0.5), []
+    shares = np.full(2, 0.5)
+    days: list[list[NDArray[np.int64]]] = []
     while True:
         if split == "ramp":
             shares = np.array([0.1, 0.9] if len(days) < 10 else [0.9, 0.1])
