@@ -87,6 +87,8 @@ def _load(
         return sheet.load(places, numeric)
     key = ids[0]
     digits = all(map(str.isdigit, sheet.sample(key).labels()[1]))
+    if not digits and sheet.is_surely_unique(key):
+        return sheet.load(places, numeric)
     loaded = sheet.load(places, [*numeric, key] if digits else numeric, [key])
     if loaded[key].is_unique():
         return loaded

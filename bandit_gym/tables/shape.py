@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 _TYPED_BYTES = 500_000
 _PIECE_BYTES = 1 << 20
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def plain_shape(content: bytes, start: int, separator: str, titles: Sequence[str]) -> tuple[int, int, bool] | None:
@@ -39,3 +42,26 @@ def plain_shape(content: bytes, start: int, separator: str, titles: Sequence[str
     # Some programs end every row with a separator.
     padded = content.count(mark + ending, start) + content.endswith(mark)
     return (rows, width, True) if even and padded == rows and width == titled + 1 >= len(titles) else None
+
+
+def surely_unique(content: bytes, start: int, separator: str, place: int, width: int) -> bool:
+    """Whether the cells of a column all differ in their first or last 8 bytes. False if the rows are not all alike.
+
+    Making a string of each id would take several times as long as reading the rest of a log.
+    """
+    hashes = []
+    while start < len(content):
+        end = content.find(b"\n", start + _PIECE_BYTES) + 1 or len(content)
+        piece = content[start:end].replace(b"\r", b"").rstrip(b"\n") + b"\n" + bytes(8)
+        letters = np.frombuffer(piece, np.uint8)
+        ends = np.flatnonzero((letters == ord(separator)) | (letters == ord("\n")))
+        if len(ends) % width or (letters[ends[width - 1 :: width]] != ord("\n")).any():
+            return False
+        first, after = np.append(0, ends[:-1] + 1)[place::width], ends[place::width]
+        words = np.ndarray(len(piece) - 7, "<u8", piece, strides=(1,))
+        # Shifting drops the bytes that lie beyond a short cell.
+        beyond = (8 * np.clip(8 - (after - first), 0, 7)).astype(np.uint64)
+        head, tail = words[first] << beyond, words[np.maximum(after - 8, first)] << beyond
+        hashes.append((head ^ (head >> np.uint64(29))) * _ODD + tail)
+        start = end
+    return bool(hashes and np.diff(np.sort(np.concatenate(hashes))).all())

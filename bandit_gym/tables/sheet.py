@@ -19,7 +19,7 @@ from bandit_gym.tables import Source, split_cells
 from bandit_gym.tables.column import Column, text
 from bandit_gym.tables.headings import Header
 from bandit_gym.tables.numbers import Numbers, decimal_marks
-from bandit_gym.tables.shape import plain_shape
+from bandit_gym.tables.shape import plain_shape, surely_unique
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_PIPE_BYTES = 200_000_000
@@ -68,6 +68,10 @@ class Sheet(ABC):
         if empty.any():
             return {place: Column(column.title, column.cells[~empty]) for place, column in columns.items()}
         return columns
+
+    def is_surely_unique(self, place: int) -> bool:
+        """Whether a quick look shows that no cell of this column repeats."""
+        return False
 
     @abstractmethod
     def _frame(self, places: list[int], numeric: Collection[int]) -> pd.DataFrame:
@@ -169,6 +173,9 @@ class _File(Sheet):
                 # Between rows that are as alike, one with several cells fits better.
                 fit = likeness(titles) + (0.5 if sum(map(bool, titles)) > 1 else 0)
                 yield _PossibleHeader(fit, row, end, separator, titles)
+
+    def is_surely_unique(self, place: int) -> bool:
+        return surely_unique(self._content, self._start, self._separator, place, len(self.header.titles))
 
     def _body(self) -> io.BytesIO:
         stream = io.BytesIO(self._content)

@@ -59,6 +59,14 @@ def test_copies_of_a_visitor_are_refused_or_dropped(rows, ids, heading, tmp_path
         assert len(read_data(source, duplicates="keep").arms) == 3 * rows
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_one_copy_is_found_at_the_far_end_of_a_large_file(ending, tmp_path):
+    rows = ["group,converted,user_id", *(f"{'ab'[n % 2]},0,u{n}" for n in range(120_000))]
+    (tmp_path / "log.csv").write_bytes(ending.join([*rows, rows[1]]).encode())
+    with pytest.raises(ValueError, match="row 120002 is a copy"):
+        read_data(tmp_path / "log.csv")
+
+
 def test_a_second_visit_is_no_copy_and_nor_is_a_row_without_an_id():
     log = pd.DataFrame({"user_id": [1, 1, np.nan, np.nan], "group": "a", "converted": 0, "page": list("xyzz")})
     data = read_data(log)
