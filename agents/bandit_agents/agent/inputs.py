@@ -66,7 +66,7 @@ class ArmNames:
         given = checks.by_name("available", given, self.names)
         mask = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
         if mask.dtype.kind in "UO" and mask.ndim == 1 and self.names:
-            return np.unique(self.numbers("available", list(given)))  # type: ignore[call-overload]
+            return np.unique(self.numbers("available", list(given)))
         is_mask = mask.dtype == np.bool_ or (mask.dtype.kind in "iu" and bool(((mask == 0) | (mask == 1)).all()))
         if mask.shape != (self.n_arms,) or not is_mask:
             wanted = f"a mask of {self.n_arms} booleans" + (", or a list of names" if self.names else "")
