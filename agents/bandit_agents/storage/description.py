@@ -90,7 +90,7 @@ def experiment_from(description: Description) -> Experiment:
 
 def differences(stored: Description, wanted: Description) -> list[str]:
     """The settings in which two experiments differ, apart from their policies."""
-    names = [name for name in SETTINGS if stored[name] != wanted[name]]
+    names = [f"{name}, which was {stored[name]}" for name in SETTINGS if stored[name] != wanted[name]]
     for name, words in ("problem", "the problem, or its code"), ("stop", "the stopping rule, or its code"):
         first, second = stored[name], wanted[name]
         if first and second and first["built_in"] and first["release"] != second["release"]:
