@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 import bandit_agents
+
+# Tables fit the width that this gives, and a test that wants one sets it.
+os.environ.pop("COLUMNS", None)
 
 
 @pytest.fixture(autouse=True)
