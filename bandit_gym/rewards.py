@@ -19,5 +19,5 @@ def optimal_arms(means: NDArray[np.float64]) -> NDArray[np.intp]:
 
 
 def range_width(low: float, high: float) -> float:
-    """The scale of rewards in this range: its width, or 1 if that is infinite or 0."""
-    return high - low if 0 < high - low < np.inf else 1.0
+    """The scale of rewards in this range: its width, or 1 if that is infinite or too small to divide by."""
+    return high - low if 1e-300 < high - low < np.inf else 1.0
