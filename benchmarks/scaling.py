@@ -57,8 +57,9 @@ def main() -> None:
         ("--help", 3),
         ("--steps 1000", 3),
         ("-a epsilon-greedy --runs 1 --steps 1e9", 1),
+        ("advise examples/signups.csv", 2),
         ("-a epsilon-greedy --runs 1e6 --steps 100", 2),
-        ("-a epsilon-greedy --runs 100 --steps 1e5 --problem random-bernoulli:n_arms=10000", 1),
+        ("-a epsilon-greedy --runs 100 --steps 1e5 --problem random-bernoulli:n_arms=10000", 2),
     ):
         best = min(run_command(arguments) for _ in range(repeats))
         print_row(f"`{arguments}`" if arguments else "no arguments", *cells(*best))

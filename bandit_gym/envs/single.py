@@ -1,5 +1,6 @@
 """The Gymnasium environment that every problem shares."""
 
+from array import array
 from operator import index
 from typing import Any
 
@@ -110,8 +111,8 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         if taken == self._length:
             self._advance()
             taken = 0
-        reward = self._reward(taken, arm) if self._rewards is None else self._rewards.item(taken * self.n_arms + arm)
-        info = {"regret": self._regrets.item(taken * self._regrets_a_step + arm)}
+        reward = self._reward(taken, arm) if self._rewards is None else self._rewards[taken * self.n_arms + arm]
+        info = {"regret": self._regrets[taken * self._regrets_a_step + arm]}
         self._taken = taken + 1
         if self._plain:
             return 0, reward, self.one_pull, False, info
@@ -136,11 +137,14 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         self._enter(self._stretch.after(self._taken))
 
     def _enter(self, stretch: Stretch) -> None:
+        same_regrets = self._stretch is not None and self._stretch.regrets is stretch.regrets
         self._stretch, self._taken, self._length = stretch, 0, stretch.length
         self._steps_left = self.problem.max_steps - int(stretch.first[0])
         self._reward = stretch.reward
-        self._rewards = stretch.every_reward
-        self._regrets = stretch.regrets
+        # The standard library's arrays are twice as quick as NumPy's to read one number at a time.
+        self._rewards = None if stretch.every_reward is None else array("d", stretch.every_reward.tobytes())
+        if not same_regrets:
+            self._regrets = array("d", stretch.regrets.tobytes())
         self._regrets_a_step = self.n_arms if len(stretch.regrets) > 1 else 0
 
 

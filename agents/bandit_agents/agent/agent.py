@@ -27,6 +27,7 @@ Available = ArrayLike | Collection[str]
 ByArm = ArrayLike | Mapping[str, float]
 _PROBABILITY_DRAWS = 10_000
 _MOST_ROWS = 20
+_MOST_ARMS = checks.MAX_ARMS
 _LARGEST_BATCH = 10**8
 _FLOAT = np.dtype(np.float64)
 
@@ -111,13 +112,16 @@ class Agent:
             available: The arms to choose from: a mask with a boolean for each arm, or a list of names.
             context: The visitor's features, for a policy that reads them.
         """
+        plain = self._plain_act
+        if available is None and context is None and plain is not None:
+            try:
+                return plain()
+            except errors.RUN_TIME_ERRORS as error:
+                raise errors.while_running(self._policy.label, error) from None
         if available is not None:
             return self._learner.act(self._available(available), self._context(context))
-        plain = self._plain_act if context is None else None
-        features = None if plain else self._context_unchecked(context)
+        features = self._context_unchecked(context)
         try:
-            if plain:
-                return plain()
             arm = self._act(features)
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(self._policy.label, error) from None
@@ -152,22 +156,24 @@ class Agent:
             probability: The chance with which it was chosen, from `choose` or a log.
             context: The features that it was chosen for.
         """
-        if type(arm) is not int or type(reward) is not float:
+        if type(arm) is not int or type(reward) is not float or arm > _MOST_ARMS or arm < 0:
             if not isinstance(reward, float | int | np.number) and checks.is_list(arm):
                 return self._update_many(arm, reward, probability, context)
             arm = self._arms.number("arm", arm)
             reward = self._rewards.one("reward", self._as_amounts(arm, reward))
-        if not (0 <= arm < self._n_arms and self._lowest <= reward <= self._highest):
+        plain = self._plain_update
+        if probability is None and context is None and plain is not None:
+            try:
+                if not plain(arm, reward):
+                    return None
+            except errors.RUN_TIME_ERRORS as error:
+                raise errors.while_running(self._policy.label, error) from None
+        if not (arm < self._n_arms and self._lowest <= reward <= self._highest):
             self._arms.number("arm", arm)
             self._rewards.one("reward", reward)
-        plain = self._plain_update if probability is None and context is None else None
-        if not plain:
-            chance = kernels.UNKNOWN if probability is None else inputs.probability(probability)
-            features = self._context_unchecked(context)
+        chance = kernels.UNKNOWN if probability is None else inputs.probability(probability)
+        features = self._context_unchecked(context)
         try:
-            if plain:
-                plain(arm, reward)
-                return None
             refused = self._update(arm, reward, chance, 1.0, features)
         except errors.RUN_TIME_ERRORS as error:
             raise errors.while_running(self._policy.label, error) from None
@@ -470,10 +476,10 @@ class Agent:
         """Take this state, with the shortcuts that keep `act` and `update` quick."""
         setting, definition = learner.setting, learner.policy.definition
         shape = (setting.n_features,) if definition.uses_context and setting.n_features else ()
-        shortcuts = learner.shortcuts(np.zeros(shape) if shape else None)
         relying = [rule.definition.name for rule in learner.rules if rule.rule.reward_range != "ignored"]
-        self._rewards = inputs.Rewards(setting.reward_range, relying[0] if relying else None)
-        self._lowest, self._highest = self._rewards.lowest, self._rewards.highest
+        rewards = inputs.Rewards(setting.reward_range, relying[0] if relying else None)
+        shortcuts = learner.shortcuts(np.zeros(shape) if shape else None, rewards.lowest, rewards.highest)
+        self._rewards, self._lowest, self._highest = rewards, rewards.lowest, rewards.highest
         self._draws = _PROBABILITY_DRAWS if definition.samples else 1
         self._shape, (self._act, self._update, self._plain_act, self._plain_update) = shape, shortcuts
         self._learner, self._arms = self._whole = learner, arms
@@ -542,7 +548,9 @@ class Agent:
     def _as_amounts(self, arms: int | Integers, rewards: object) -> object:
         """True is a sale, which pays the arm's value."""
         values = self._learner.values
-        if values is None or (sold := np.asarray(rewards)).dtype != np.bool_ or sold.shape != np.shape(arms):
+        if values is None or type(rewards) in (int, float):
+            return rewards
+        if (sold := np.asarray(rewards)).dtype != np.bool_ or sold.shape != np.shape(arms):
             return rewards
         return sold * np.nan_to_num(values[arms], nan=1.0)
 

@@ -41,6 +41,10 @@ def plain_act(state: Floats) -> int:
 
 
 def plain_update(state: Floats, number: int, reward: float) -> int:
+    """Returns 1, and learns nothing, for a bad arm or reward. Python would take longer to check them."""
+    header = header_of(state)
+    if not (0 <= number < header.all_arms and header.lowest_reward <= reward <= header.highest_reward):
+        return 1
     return update(state, None, number, reward, UNKNOWN, 1.0, None)
 
 

@@ -74,8 +74,9 @@ class Learner:
     def rules(self) -> list[LiveRule]:
         return [self.policy, self.stop] if self.stop else [self.policy]
 
-    def shortcuts(self, context: Floats | None) -> Shortcuts:
-        """`context` is a sample, or None for a policy that reads none."""
+    def shortcuts(self, context: Floats | None, lowest: float, highest: float) -> Shortcuts:
+        """`context` is a sample, or None for a policy that reads none. The others bound the rewards."""
+        self.policy.header["lowest_reward"], self.policy.header["highest_reward"] = lowest, highest
         policy, guarded = self.policy, self.stop or self.policy.keeps_rewards or self.policy.definition.may_raise
         if context is None and policy.live is None and not guarded:
             act, update = policy.kernel(kernels.plain_act), policy.kernel(kernels.plain_update, 0, 0.0)

@@ -30,6 +30,8 @@ class Header(Run):
     oldest: int = 0  # the place of the oldest reward in the window
     tree_start: int = 0
     leaves: int = 0
+    lowest_reward: float = 0.0  # that a live agent accepts
+    highest_reward: float = 0.0
 
 
 class StoredArm(Arm):
