@@ -44,6 +44,7 @@ class LiveRule:
             check_memory(8 * self._layout.size, f"{rule.label} with {int(run.n_arms):,} arms")
         self.state = self._layout.new_states(key, values)[0]
         self.header = self._layout.headers(self.state[None])
+        self._pulls = self.header["pulls"]
         self._kernels: dict[object, Kernel] = {}
         # The arms that are not retired, or None if that is all of them.
         self.live: Integers | None = None
@@ -107,7 +108,7 @@ class LiveRule:
 
     def with_room(self, rewards: int, values: Floats | None) -> "LiveRule":
         """This one, or a copy with the memory for that many more rewards."""
-        if self.keeps_rewards and self.header["pulls"][0] + rewards > self.capacity:
+        if self.keeps_rewards and self._pulls.item() + rewards > self.capacity:
             return LiveRule(self.rule, self.run, self.key, values, self.learned(), rewards)
         return self
 

@@ -13,6 +13,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bandit_agents.engine.definition import Definition
+from bandit_agents.engine.numba_internals import has_avx512
 from bandit_agents.engine.stack import Floats
 from bandit_agents.engine.state import Header, StoredArm
 from bandit_agents.engine.tournament import NODE_LENGTH
@@ -27,7 +28,7 @@ _ARMS_AT_ONCE = 16
 # The distance between an arm's fields is compiled in, so it comes in a few sizes. Powers of two collide in the cache.
 _CAPACITIES = tuple(_ARMS_AT_ONCE * rows for rows in (1, 17, 257, 4097, math.ceil(checks.MAX_ARMS / _ARMS_AT_ONCE)))
 
-# Up to this many arms, it is quicker to visit every arm with a vector than one arm for each lane.
+# Up to this many arms, it is quicker to visit every arm with a vector of eight than one arm for each lane.
 _FEW_ARMS = 10
 
 _KINDS = {float: "float", int: "int", bool: "bool", np.uint64: "key"}
@@ -114,7 +115,7 @@ class Layout:
             "keeps_scores": self._keeps_scores,
             "has_pending": definition.uses_pending and not self._prompt,
             "counts_choices": "chosen" in self.arm_fields,
-            "has_few_arms": lanes > 1 and self.n_arms <= _FEW_ARMS,
+            "has_few_arms": lanes > 1 and self.n_arms <= _FEW_ARMS and has_avx512(),
             "has_tree": self.has_tree,
             # A costly score takes several arms at once, even if some of them do not exist.
             "arms_at_once": _ARMS_AT_ONCE if lanes == 1 and definition.costly_score and not indexes else 1,

@@ -9,6 +9,7 @@ import operator
 import pickle
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -180,6 +181,11 @@ def dispatcher(function: Callable[..., object], *, vectors_in_a_loop: int = 0, *
 def processor() -> tuple[str, ...]:
     """All that tells one kind of machine code from another."""
     return (*cpu_target.target_context.codegen().magic_tuple(), repr(numba.config.OPT))
+
+
+@cache
+def has_avx512() -> bool:
+    return "+avx512f" in processor()[2]
 
 
 def cache_folder() -> Path | None:

@@ -9,12 +9,10 @@ from bandit_agents.engine.bytecode import digest
 from bandit_agents.engine.definition import COMPILED_AS, Definition
 from bandit_agents.engine.layout import Layout
 from bandit_agents.engine.linking import Linked, Linker
-from bandit_agents.engine.numba_internals import COMPILE_ERRORS, Kernel, Untyped, compiled_for
+from bandit_agents.engine.numba_internals import COMPILE_ERRORS, Kernel, Untyped, compiled_for, has_avx512
 from bandit_agents.policies.fields import Run
 from bandit_agents.policies.rule import Rule
 from bandit_gym.rewards import range_width
-
-_FLOATS_IN_A_VECTOR = 8
 
 _kernels: dict[object, Kernel] = {}
 
@@ -78,7 +76,7 @@ class Program:
         return _kernels[key]
 
     def _linker(self, slots: Mapping[str, object]) -> Linker:
-        vectors = self.layout.lanes // _FLOATS_IN_A_VECTOR
+        vectors = self.layout.lanes // (8 if has_avx512() else 4)
         return Linker(COMPILED_AS, slots={**self._slots, **slots}, vectors_in_a_loop=vectors)
 
 

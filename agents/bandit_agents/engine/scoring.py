@@ -8,6 +8,7 @@ from bandit_agents.engine.errors import RuleError
 from bandit_agents.engine.linking import slot
 from bandit_agents.engine.stack import Floats, as_float, local_copy
 from bandit_agents.engine.state import (
+    ARMS_START,
     HEADER_LENGTH,
     LANES,
     PARAMETERS_LENGTH,
@@ -98,13 +99,15 @@ def _find_best_means(state: Floats, available: Available, best_means: Floats) ->
 
 def _score_each(state: Floats, available: Available, keys: Keys, best_means: Floats) -> None:
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    # From the state itself, LLVM would not read a run's fields for several arms at once.
+    fields = local_copy(ARMS_START, state, 0) if _ARMS_AT_ONCE > 1 else state
     count, failed = count_of(state, available), False
     at_once = _ARMS_AT_ONCE if available is None else 1
     for row in range((count + at_once - 1) // at_once):
         for cell in range(LANES * at_once):
             position, lane = (row * at_once + cell, 0) if LANES == 1 else (row, cell)
             number = number_at(available, position)
-            score = _score_one(state, header, parameters, number, lane, keys[lane], best_means[lane], True)
+            score = _score_one(state, fields, header, parameters, number, lane, keys[lane], best_means[lane], True)
             failed |= math.isnan(score) & (position < count)
     if _SAMPLES and failed:
         failed = False
@@ -112,7 +115,9 @@ def _score_each(state: Floats, available: Available, keys: Keys, best_means: Flo
             number = number_at(available, position)
             for lane in range(LANES):
                 if math.isnan(arm_of(state, number, lane).score):
-                    score = _score_one(state, header, parameters, number, lane, keys[lane], best_means[lane], False)
+                    score = _score_one(
+                        state, fields, header, parameters, number, lane, keys[lane], best_means[lane], False
+                    )
                     failed |= math.isnan(score)
     if failed:
         raise RuleError("the policy's score is NaN; does it divide by the pulls of an arm that has none?")
@@ -120,6 +125,7 @@ def _score_each(state: Floats, available: Available, keys: Keys, best_means: Flo
 
 def _score_one(
     state: Floats,
+    fields: Floats,
     header: Floats,
     parameters: Floats,
     number: int,
@@ -129,7 +135,7 @@ def _score_one(
     single_try: bool,
 ) -> float:
     """The score, or NaN if a sampler was given a single try and rejected it."""
-    run, arm = run_of(header, state, lane), arm_of(state, number, lane)
+    run, arm = run_of(header, fields, lane), arm_of(state, number, lane)
     run.key, run.single_try, run.rejected = draw(key, np.uint64(number + 2)), single_try, False
     show_best_mean(run, best_mean)
     score = as_float(_score(policy_of(parameters, state), arm, run))

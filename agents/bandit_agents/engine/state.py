@@ -46,7 +46,7 @@ LANES = slot("lanes", 1)
 HEADER_LENGTH, PARAMETERS_LENGTH = slot("header_length", 0), slot("parameters_length", 0)
 N_FEATURES = slot("n_features", 0)  # of those that the rule reads
 _RUN, _ARM, _ARMS, _POLICY = slot("run", Header), slot("arm", StoredArm), slot("arms", list[Arm]), slot("self", Policy)
-_KEYS_START, _ARMS_START, _ARRAYS_START = slot("keys_start", 0), slot("arms_start", 0), slot("arrays_start", 0)
+_KEYS_START, ARMS_START, _ARRAYS_START = slot("keys_start", 0), slot("arms_start", 0), slot("arrays_start", 0)
 ARM_STRIDE, _ARRAY_STRIDE = slot("arm_stride", 0), slot("array_stride", 0)
 _LEARNED_FIELDS = slot("learned_fields", 0)
 _HAS_FEW_ARMS = slot("has_few_arms", False)
@@ -70,12 +70,12 @@ def key_of(state: Floats, lane: int) -> np.uint64:
 
 
 def arm_of(state: Floats, number: int, lane: int) -> StoredArm:
-    fields, arrays = _ARMS_START + number * ARM_STRIDE + lane, _ARRAYS_START + number * _ARRAY_STRIDE
+    fields, arrays = ARMS_START + number * ARM_STRIDE + lane, _ARRAYS_START + number * _ARRAY_STRIDE
     return view(_ARM, state, fields, state, arrays, number)
 
 
 def arms_of(state: Floats, available: Available, lane: int) -> Sequence[Arm]:
-    return view(_ARMS, state, _ARMS_START + lane, state, _ARRAYS_START, count_of(state, available), available)
+    return view(_ARMS, state, ARMS_START + lane, state, _ARRAYS_START, count_of(state, available), available)
 
 
 def count_of(state: Floats, available: Available) -> int:
@@ -89,7 +89,7 @@ def number_at(available: Available, position: int) -> int:
 def take_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
     """Copy one arm of each lane to `taken`, where they lie side by side. A single lane needs no copy."""
     if LANES > 1:
-        gather(state, _ARMS_START, ARM_STRIDE, header_of(state).all_arms, _LEARNED_FIELDS, numbers, taken)
+        gather(state, ARMS_START, ARM_STRIDE, header_of(state).all_arms, _LEARNED_FIELDS, numbers, taken)
 
 
 def taken_arm(state: Floats, numbers: Integers, taken: Floats, lane: int) -> StoredArm:
@@ -101,9 +101,9 @@ def taken_arm(state: Floats, numbers: Integers, taken: Floats, lane: int) -> Sto
 def return_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
     if LANES > 1 and _HAS_FEW_ARMS:
         for number in range(header_of(state).all_arms):
-            blend(_LEARNED_FIELDS, LANES, state, _ARMS_START + number * ARM_STRIDE, taken, 0, numbers, number)
+            blend(_LEARNED_FIELDS, LANES, state, ARMS_START + number * ARM_STRIDE, taken, 0, numbers, number)
     elif LANES > 1:
-        copy_lanes(_LEARNED_FIELDS, LANES, state, _ARMS_START, taken, 0, numbers, (ARM_STRIDE, 0))
+        copy_lanes(_LEARNED_FIELDS, LANES, state, ARMS_START, taken, 0, numbers, (ARM_STRIDE, 0))
 
 
 def gather(source: Floats, start: int, stride: int, n_arms: int, fields: int, numbers: Integers, taken: Floats) -> None:
