@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bandit_agents import UCB1, Agent, GaussianThompson, SlidingWindowUCB, UniformRandom
+from bandit_agents import UCB1, Agent, Confident, GaussianThompson, SlidingWindowUCB, UniformRandom
 
 STORED = Path(__file__).parents[1] / "stored" / "agents_v1"
 # The next 60 arms of each stored agent, as the release that wrote it pulled them.
@@ -81,3 +81,10 @@ def test_pending_pulls_are_saved(tmp_path):
         agent.act([True, False])
     agent.save(tmp_path / "agent.json")
     assert Agent.load(tmp_path / "agent.json").scores == pytest.approx(np.sqrt(2 * np.log(5) / [4, 1]))
+
+
+def test_a_version_2_agent_opens():
+    # After the pulls (a, 2), (a, 0) and (b, 5), a new arm c, a choice of b that is still pending, and a's retirement.
+    agent = Agent.load(STORED.parent / "agent_v2.json")
+    assert (agent.names, agent.values, agent.horizon, agent.stop) == (("a", "b", "c"), (2, 5, 10), 100, Confident(0.1))
+    assert agent.scores == pytest.approx([-np.inf, 5 + 10 * np.sqrt(2 * np.log(4) / 2), np.inf])

@@ -71,3 +71,10 @@ def test_any_policy_on_any_arms(kind, tmp_path_factory, data, problem, seed, ste
     assert loaded.scores.tolist() == agent.scores.tolist()
     assert train(loaded, BanditEnv(problem), 40, seed=1) == train(agent, BanditEnv(problem), 40, seed=1)
     assert loaded.estimates.tolist() == agent.estimates.tolist()
+
+
+@pytest.mark.parametrize("name", ["KLUCB", "PayoutIMED", "PayoutGittins"])
+@pytest.mark.parametrize("values", [[1e-313, 0, 0, 0], [-6.6e11, 4.2e11, -2.4e11, 1.1e-308]])
+def test_amounts_too_small_for_a_logarithm(name, values):
+    result = simulate(KArmedBandit([0.2, 0.5, 1, 0.7], values), {"it": POLICIES[name]()}, 90, 200)["it"]
+    assert np.isfinite(result.regret).all()

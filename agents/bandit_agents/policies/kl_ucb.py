@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass
 
 from bandit_agents.policies.base import Arm, Policy, Run
-from bandit_agents.policies.maths import as_compiled, exp, log, unit
+from bandit_agents.policies.maths import SMALLEST_NORMAL, as_compiled, exp, log, unit
 
 
 class EntropyArm(Arm):
@@ -47,7 +47,7 @@ class KLUCB(Policy[EntropyArm]):
 @as_compiled
 def entropy_of(p: float) -> float:
     entropy = -p * log(p) - (1 - p) * log(1 - p)
-    return entropy if (p > 0) & (p < 1) else 0.0
+    return entropy if (p >= SMALLEST_NORMAL) & (p < 1) else 0.0
 
 
 @as_compiled

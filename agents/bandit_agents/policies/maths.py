@@ -16,7 +16,7 @@ from bandit_agents.policies.base import Arm, Run
 from bandit_gym.random import streams
 from bandit_gym.random.elementary import LN2, MANTISSA_BITS, multiply_add, polynomial, positive_log, small_sine
 
-_SMALLEST_NORMAL, _LARGEST = sys.float_info.min, sys.float_info.max
+SMALLEST_NORMAL, _LARGEST = sys.float_info.min, sys.float_info.max
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12))
 # ln 2 in two parts, the first with so few digits that its whole multiples are exact.
 _LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469057e-4
@@ -46,7 +46,7 @@ def log(x: float) -> float:
     """ln x. Below 2^-1022, x counts as 0."""
     # Work done before any `if` compiles to a cheap select; a branch can cost a rule its vector code.
     logarithm = float(positive_log(x))
-    logarithm = -math.inf if x < _SMALLEST_NORMAL else logarithm
+    logarithm = -math.inf if x < SMALLEST_NORMAL else logarithm
     logarithm = x if x > _LARGEST else logarithm
     return logarithm if x >= 0 else math.nan
 
@@ -67,7 +67,7 @@ def exp(x: float) -> float:
 def kl(p: float, q: float) -> float:
     """The Kullback–Leibler divergence of Bernoulli(p) from Bernoulli(q)."""
     paid, unpaid = p * log(p / q), (1 - p) * log((1 - p) / (1 - q))
-    return max((paid if p > 0 else 0.0) + (unpaid if p < 1 else 0.0), 0.0)
+    return max((paid if p >= SMALLEST_NORMAL else 0.0) + (unpaid if p < 1 else 0.0), 0.0)
 
 
 def unit(reward: float, run: Run) -> float:
