@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bandit_gym.tables import dates, headings
 from bandit_gym.tables.column import Column
@@ -71,6 +72,7 @@ def counts(sheet: Sheet, totals: str | None, duplicates: str | None) -> Counts:
         _check_not_total(sheet, roles, by_row, conversions)
         price.refuse(by_row != prices[arm_of_row], "is not this arm's earlier price; give each price its own arm")
     elif _has_amounts(sheet):
+        _check_money_agrees(sheet, columns["arm"].cells.index[is_arm], arm_of_row, visitors, conversions)
         notes.append("every conversion counts as 1, since a total does not show how much orders vary")
     by_period = None
     if len(names) < len(arm_of_row):
@@ -97,6 +99,26 @@ def _check_not_total(sheet: Sheet, roles: dict[str, int], amounts: Floats, conve
         f"{headings.option('price', title)}; if it is a total at one price, divide it by the conversions and head it "
         f"'price'; to compare conversions alone, use {headings.option('price', '')}"
     )
+
+
+def _check_money_agrees(
+    sheet: Sheet, rows: "pd.Index[int]", arms: NDArray[np.intp], visitors: Floats, conversions: Floats
+) -> None:
+    """Conversions must not crown one arm while a column of totals shows that another earns more."""
+    header = sheet.header
+    place = next((place for place, word in enumerate(header.keys) if word in headings.MONEY), None)
+    if place is None or "price" in header.named:
+        return
+    cells = sheet.load([place])[place].cells.reindex(rows).astype(object)
+    column = Column(header.titles[place], cells.where(conversions > 0, "0"))
+    money = (numbers := Numbers(column)).amounts(decimal_marks([numbers], sheet.marks))
+    rates, earnings = (np.bincount(arms, each) / np.bincount(arms, visitors).clip(1) for each in (conversions, money))
+    if earnings[rates == rates.max()].min() < earnings.max():
+        raise ValueError(
+            f"the arm that converts most is not the one with the most {column.title!r} for each visitor, and a total "
+            "does not show how much orders vary; use a log with a row for each visitor, or add a column 'price' if "
+            f"each arm has one; to compare conversions alone, use {headings.option('price', '')}"
+        )
 
 
 def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:

@@ -267,3 +267,14 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_row(read, text, message)
 def test_a_price_without_quotes_is_never_cut_at_its_comma(read, text, row):
     with pytest.raises(ValueError, match=f"row {row}, .*put quotes around"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["A,5000,250,2500\nB,5000,150,7500\n", 'A,5000,250,"$2,500"\nB,5000,150,"$7,500"\nC,9,0,\n']
+)
+def test_conversions_never_overrule_a_total_of_revenue(tmp_path, text):
+    path = tmp_path / "counts.csv"
+    path.write_text("variant,visitors,conversions,revenue\n" + text)
+    with pytest.raises(ValueError, match="not the one with the most 'revenue'"):
+        read_data(path)
+    assert read_data(path, price="").conversions[:2].tolist() == [250, 150]
