@@ -129,8 +129,8 @@ def check_array(
         else:
             # NumPy turns the numbers beside a text into text too, which would hide the entry at fault.
             given, suspects = np.asarray(values, object), np.arange(given.size)
-        for place in zip(*np.unravel_index(suspects, given.shape), strict=True):
-            check_number(name + "".join(f"[{index}]" for index in place), given[place], low, high)
+        for position in zip(*np.unravel_index(suspects, given.shape), strict=True):
+            check_number(name + "".join(f"[{index}]" for index in position), given[position], low, high)
         array = given.astype(np.float64, order="C")
     array.flags.writeable = False
     return array

@@ -87,8 +87,8 @@ class Scoreboard:
 
         write_row(0, _MARGIN // 2, [self._title()], "black")
         all_pulls = max(1, sum(self._pulls))
-        for place, arm in enumerate(arms):
-            column, row = divmod(place, rows)
+        for index, arm in enumerate(arms):
+            column, row = divmod(index, rows)
             left, top = column * _COLUMN_WIDTH, _MARGIN + (row + 2) * _ROW_HEIGHT
             if row == 0:
                 write_row(left, top - _ROW_HEIGHT, (*_HEADINGS, "share of the pulls"), "dimgray")

@@ -63,10 +63,10 @@ class Evaluator:
             means[:] = values
             return means
         step = FloatStep(steps, "mean", 1)
-        for place, number, episode in np.ndindex(shape):
-            step.go((place, 0, episode))
-            arm = table.one_arm(place, number, episode)
-            means[place, number, episode] = self._checked("mean", self._call("mean", arm, step), arm, step)
+        for index, number, episode in np.ndindex(shape):
+            step.go((index, 0, episode))
+            arm = table.one_arm(index, number, episode)
+            means[index, number, episode] = self._checked("mean", self._call("mean", arm, step), arm, step)
         return means
 
     def rewards(self, table: ArmTable, arm: FixedArm, step: ArrayStep) -> Floats | None:
@@ -87,10 +87,10 @@ class Evaluator:
         values[0] = table.values[0]
         numbers = np.arange(n_arms)[:, None]
         many, one = ArrayStep(steps, "change", n_arms), FloatStep(steps, "change", n_arms)
-        for place in range(length):
-            values[place + 1] = values[place]
-            rows = values[place + 1]
-            many.go((place,))
+        for index in range(length):
+            values[index + 1] = values[index]
+            rows = values[index + 1]
+            many.go((index,))
             if self._trusted:
                 arm = Arm()
                 arm.__dict__ = table.fields(rows, numbers)
@@ -98,7 +98,7 @@ class Evaluator:
                 self._problem.change(arm, many)
             elif not self._attempt("change", self._change_all, table, rows, numbers, many):
                 for number, episode in np.ndindex(n_arms, episodes):
-                    one.go((place, number, episode))
+                    one.go((index, number, episode))
                     self._change_one(table, rows[:, number, episode], number, one)
         return ArmTable(table.layout, values)
 

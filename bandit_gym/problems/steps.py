@@ -126,12 +126,12 @@ class FloatStep(ArrayStep):
         return self._steps.order(n).item(self._at[0], 0, self._at[2])
 
     def _late(self, bits: Keys, transform: Transform, n: int) -> Any:
-        chunk, place = divmod(n, _DRAWS_IN_A_CHUNK)
+        chunk, index = divmod(n, _DRAWS_IN_A_CHUNK)
         if self._chunk[0] != (bits, transform, chunk):
             # The positions that nth_bits would give.
-            positions = np.arange(_DRAWS_IN_A_CHUNK, dtype=np.uint64) + np.uint64(n - place + 1)
+            positions = np.arange(_DRAWS_IN_A_CHUNK, dtype=np.uint64) + np.uint64(n - index + 1)
             self._chunk = (bits, transform, chunk), transform(streams.draw(bits, positions))
-        return self._chunk[1][place]
+        return self._chunk[1][index]
 
 
 class GuardedStep:

@@ -45,8 +45,8 @@ def _seed_sequence(seeds: Words) -> list[Words]:
                 mixed = np.uint32(0xCA01F9DD) * pool[target] - np.uint32(0x4973F715) * hashed(pool[source])
                 pool[target] = mixed ^ (mixed >> 16)
     hashed = _hasher(0x8B51F9DD, 0x58F38DED)
-    words = [hashed(pool[place % 4]).astype(np.uint64) for place in range(8)]
-    return [words[place] | (words[place + 1] << 32) for place in range(0, 8, 2)]
+    words = [hashed(pool[index % 4]).astype(np.uint64) for index in range(8)]
+    return [words[index] | (words[index + 1] << 32) for index in range(0, 8, 2)]
 
 
 def _first_output(start_high: Words, start_low: Words, stream_high: Words, stream_low: Words) -> Words:

@@ -15,9 +15,11 @@ _DIP = 0.02
 _MOST_CELLS = 10_000_000
 
 
-def place(header: Header, taken: Collection[int]) -> list[int]:
+def positions(header: Header, taken: Collection[int]) -> list[int]:
     """The column of dates, if there is one."""
-    others = [place for place, word in enumerate(header.keys) if word in headings.PERIODS and place not in taken]
+    others = [
+        position for position, word in enumerate(header.keys) if word in headings.PERIODS and position not in taken
+    ]
     return (header.candidates("time", taken) + ([] if "time" in header.named else others))[:1]
 
 

@@ -13,6 +13,8 @@ def counted(number: float, noun: str) -> str:
 def describe(
     what: str, header: Header, roles: Mapping[str, int], notes: list[str], others: Collection[int] = ()
 ) -> str:
-    columns = ", ".join(f"{role.replace('_', ' ')} from {header.titles[place]!r}" for role, place in roles.items())
+    columns = ", ".join(
+        f"{role.replace('_', ' ')} from {header.titles[position]!r}" for role, position in roles.items()
+    )
     unused = header.shown({*roles.values(), *others}, most=6)
     return printable("; ".join([f"Read {what}: {columns}", *notes, *([f"not used: {unused}"] if unused else [])]) + ".")

@@ -20,9 +20,9 @@ def without_copies(
     if alike.empty:
         return loaded
     # An untitled column is usually the rows' numbers.
-    if others := [place for place, title in enumerate(sheet.header.titles) if title and place not in loaded]:
+    if others := [position for position, title in enumerate(sheet.header.titles) if title and position not in loaded]:
         again = sheet.load(loaded, extra=others)
-        alike = alike.join(_frame({place: again[place] for place in others}))
+        alike = alike.join(_frame({position: again[position] for position in others}))
     copies = alike.index[alike.duplicated()]
     if copies.empty:
         return loaded
@@ -36,9 +36,9 @@ def without_copies(
     if choice == "keep":
         return loaded
     kept = ~pd.RangeIndex(len(loaded[key].cells)).isin(copies)
-    return {place: Column(column.title, column.cells[kept]) for place, column in loaded.items()}
+    return {position: Column(column.title, column.cells[kept]) for position, column in loaded.items()}
 
 
 def _frame(columns: Mapping[int, Column]) -> pd.DataFrame:
     """Numbers as they are and other cells as codes, by position, since a DataFrame's labels may repeat."""
-    return pd.DataFrame({place: column.comparable() for place, column in columns.items()})
+    return pd.DataFrame({position: column.comparable() for position, column in columns.items()})

@@ -117,7 +117,9 @@ class Header:
     def place_of(self, name: str) -> int:
         """The column with this title; failing that, the one that differs only in case, spacing or unit."""
         for spelling in str, _plain, key:
-            found = [place for place, title in enumerate(self.titles) if title and spelling(title) == spelling(name)]
+            found = [
+                position for position, title in enumerate(self.titles) if title and spelling(title) == spelling(name)
+            ]
             if len(found) > 1:
                 raise ValueError(f"{self.where}columns {self._listed(found)} are both called {name!r}; rename one")
             if found:
@@ -128,13 +130,13 @@ class Header:
         if role in self.named:
             return [self.place_of(self.named[role])] if self.named[role] else []
         used = {*taken, *(self.place_of(name) for name in self.named.values() if name)}
-        free = [(place, word) for place, word in enumerate(self.keys) if place not in used]
+        free = [(position, word) for position, word in enumerate(self.keys) if position not in used]
         # Beside our own headings, any other is an extra. In an analyst's sheet, "value" may be price times rate.
         own = {"rate": "probability", "price": "value"} if self.has("probability", "value") else {}
         own |= {"arm": "arm", "reward": "reward"} if self.has("arm", "reward") else {}
         usual, rare = _HEADINGS[role]
         for words in (own.get(role),), usual, () if own and role == "visitors" else rare:
-            if found := [place for place, word in free if word in words]:
+            if found := [position for position, word in free if word in words]:
                 return found
         return []
 
@@ -149,17 +151,19 @@ class Header:
         return found[0] if found else None
 
     def require(self, role: str, taken: Collection[int | None] = ()) -> int:
-        place = self.find(role, taken)
-        if place is None:
+        position = self.find(role, taken)
+        if position is None:
             raise self.missing(role)
-        return place
+        return position
 
     def missing(self, role: str) -> ValueError:
         return ValueError(f"{self.where}the header {self.shown()} has no column {role!r}; name it with {option(role)}")
 
     def shown(self, skipped: Collection[int] = (), most: int = 12) -> str:
-        titles = [checks.shown(title) for place, title in enumerate(self.titles) if title and place not in skipped]
+        titles = [
+            checks.shown(title) for position, title in enumerate(self.titles) if title and position not in skipped
+        ]
         return ", ".join(titles[:most]) + (f" and {len(titles) - most:,} more" if len(titles) > most else "")
 
     def _listed(self, places: list[int]) -> str:
-        return " and ".join(f"{place + 1} ({self.titles[place]!r})" for place in places[:2])
+        return " and ".join(f"{position + 1} ({self.titles[position]!r})" for position in places[:2])

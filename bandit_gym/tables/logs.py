@@ -22,11 +22,13 @@ _NUMERIC = ("reward", "price", "probability")
 def read(sheet: Sheet, features: Sequence[str], duplicates: str | None) -> Log:
     described = [sheet.header.place_of(name) for name in features]
     roles = _roles(sheet, described)
-    numeric = [place for role, place in roles.items() if role in _NUMERIC and place != roles["arm"]]
-    numeric += [place for place in {*roles.values(), *described} - {roles["arm"]} if _has_numbers(sheet.sample(place))]
+    numeric = [position for role, position in roles.items() if role in _NUMERIC and position != roles["arm"]]
+    numeric += [
+        position for position in {*roles.values(), *described} - {roles["arm"]} if _has_numbers(sheet.sample(position))
+    ]
     notes: list[str] = []
     loaded = _load(sheet, [*roles.values(), *described], numeric, duplicates, notes)
-    columns = {role: loaded[place] for role, place in roles.items()}
+    columns = {role: loaded[position] for role, position in roles.items()}
     numbers = {role: Numbers(columns[role]) for role in _NUMERIC if role in roles}
     marks = decimal_marks(numbers.values(), sheet.marks)
 
@@ -55,7 +57,7 @@ def read(sheet: Sheet, features: Sequence[str], duplicates: str | None) -> Log:
     if "probability" in roles:
         probabilities = numbers["probability"].probabilities(marks)
         columns["probability"].refuse(probabilities == 0, "cannot be the probability of an arm that was shown")
-    matrix, feature_names = contexts([loaded[place] for place in described], marks)
+    matrix, feature_names = contexts([loaded[position] for position in described], marks)
     if features:
         notes.append(f"{counted(len(feature_names), 'feature')} from {counted(len(features), 'column')}")
     what = f"a log of {counted(len(arms), 'row')} on {counted(len(names), 'arm')}"
@@ -79,10 +81,10 @@ def _load(
 ) -> dict[int, Column]:
     """The columns, after a look for visitors who are in the log twice. The arm's is the first."""
     keys = sheet.header.keys
-    ids = [place for place, word in enumerate(keys) if word in headings.IDENTIFIERS and place not in places]
+    ids = [position for position, word in enumerate(keys) if word in headings.IDENTIFIERS and position not in places]
     # A bare "id" may be the arm's.
     arms = len(sheet.sample(places[0]).distinct[1]) if ids else 0
-    ids = [place for place in ids if keys[place] != "id" or len(sheet.sample(place).distinct[1]) > arms]
+    ids = [position for position in ids if keys[position] != "id" or len(sheet.sample(position).distinct[1]) > arms]
     if not ids:
         return sheet.load(places, numeric)
     key = ids[0]
@@ -139,7 +141,9 @@ def _roles(sheet: Sheet, described: list[int]) -> dict[str, int]:
         raise ValueError("the arm and the reward cannot be the same column")
     time, reward_time = found.pop("time", None), found.pop("reward_time")
     return {
-        role: place for role, place in (found | {"time": time, "reward_time": reward_time}).items() if place is not None
+        role: position
+        for role, position in (found | {"time": time, "reward_time": reward_time}).items()
+        if position is not None
     }
 
 

@@ -28,7 +28,7 @@ def categories(column: Column, notes: list[str], *, in_order: bool = False) -> t
             names.sort(key=float)
         except ValueError:
             names.sort(key=str.casefold)
-    places = {name: place for place, name in enumerate(names)}
+    places = {name: position for position, name in enumerate(names)}
     return np.array([places[name] for name in kept], np.intp)[codes], names
 
 

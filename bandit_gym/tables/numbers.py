@@ -102,12 +102,12 @@ class Numbers:
             position = int((small < large)[codes].argmax())
             low, high = small[codes[position]], large[codes[position]]
             self.column.fail(position, f"could mean {low:g} or {high:g}; write it as {low:.3f}0 or as {high:g}")
-        for place in np.flatnonzero(np.isnan(small)).tolist():
-            cell = self._cells[place]
+        for index in np.flatnonzero(np.isnan(small)).tolist():
+            cell = self._cells[index]
             if isinstance(cell, Real | Decimal | np.bool_):
-                small[place] = _capped(cell) / (100 if percent else 1)
+                small[index] = _capped(cell) / (100 if percent else 1)
             elif truths and isinstance(cell, str):
-                small[place] = TRUTHS.get(cell.casefold(), np.nan)
+                small[index] = TRUTHS.get(cell.casefold(), np.nan)
         values: Floats = small[codes]
         return values
 

@@ -49,18 +49,18 @@ def rewards(source: Source, features: Sequence[str] | None) -> tuple[tuple[str, 
     described = [header.place_of(name) for name in _names(features)]
     skipped = {*described, *header.candidates("time")}
     places = [
-        place
-        for place, title in enumerate(header.titles)
-        if title and place not in skipped and header.keys[place] not in headings.IDENTIFIERS + headings.NOTES
+        position
+        for position, title in enumerate(header.titles)
+        if title and position not in skipped and header.keys[position] not in headings.IDENTIFIERS + headings.NOTES
     ]
-    names = tuple(header.titles[place] for place in places)
+    names = tuple(header.titles[position] for position in places)
     if not names or len(set(names)) < len(names) or any(is_number(name) and not name.isdigit() for name in names):
         raise ValueError(f"{header.where}the header must give each arm a name of its own, got {header.shown()}")
     columns = sheet.load(places + described, places)
-    numbers = [Numbers(columns[place]) for place in places]
+    numbers = [Numbers(columns[position]) for position in places]
     marks = decimal_marks(numbers, sheet.marks)
     table = np.column_stack([column.amounts(marks, truths=True) for column in numbers])
-    return names, table, contexts([columns[place] for place in described], marks)[0]
+    return names, table, contexts([columns[position] for position in described], marks)[0]
 
 
 def _words_in(cells: list[str]) -> int:
@@ -88,8 +88,8 @@ def _is_log(sheet: Sheet) -> bool:
         return True
     # "probability" and "conversion" head both arms and logs, but only a log names an arm twice.
     repeats = _names_an_arm_twice(sheet) if header.candidates("arm") else not header.candidates("price")
-    events = [place for place in rewards if header.keys[place] not in ("value", "payout")]
-    return repeats and any(place not in rates or logs.is_binary(sheet.sample(place)) for place in events)
+    events = [position for position in rewards if header.keys[position] not in ("value", "payout")]
+    return repeats and any(position not in rates or logs.is_binary(sheet.sample(position)) for position in events)
 
 
 def _has_a_row_per_visitor(sheet: Sheet, rewards: list[int]) -> bool:
@@ -97,7 +97,7 @@ def _has_a_row_per_visitor(sheet: Sheet, rewards: list[int]) -> bool:
     header = sheet.header
     if logs.has_ids(sheet):
         return True
-    flags = [place for place in rewards if header.keys[place] not in headings.TALLIES]
+    flags = [position for position in rewards if header.keys[position] not in headings.TALLIES]
     if not (flags and logs.is_binary(sheet.sample(flags[0])) and _names_an_arm_twice(sheet)):
         return False
     if header.named.get("reward") or header.has("arm", "reward"):
@@ -110,4 +110,4 @@ def _has_a_row_per_visitor(sheet: Sheet, rewards: list[int]) -> bool:
 
 
 def _names_an_arm_twice(sheet: Sheet) -> bool:
-    return any(sheet.sample(place).cells.duplicated().any() for place in sheet.header.candidates("arm")[:1])
+    return any(sheet.sample(position).cells.duplicated().any() for position in sheet.header.candidates("arm")[:1])

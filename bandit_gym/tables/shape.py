@@ -34,7 +34,7 @@ def plain_shape(content: bytes, start: int, separator: str, titles: Sequence[str
     even = len(outline) == rows * len(first) and outline == (mark * (width - 1) + ending) * rows
     if not even and b"\r" in outline and outline.count(b"\r") != outline.count(b"\r\n"):
         return None
-    titled = max(place for place, title in enumerate(titles) if title) + 1
+    titled = max(position for position, title in enumerate(titles) if title) + 1
     if even and width == titled:
         return rows, len(titles), width == len(titles)
     if mark * titled not in outline:
@@ -44,7 +44,7 @@ def plain_shape(content: bytes, start: int, separator: str, titles: Sequence[str
     return (rows, width, True) if even and padded == rows and width == titled + 1 >= len(titles) else None
 
 
-def surely_unique(content: bytes, start: int, separator: str, place: int, width: int) -> bool:
+def surely_unique(content: bytes, start: int, separator: str, position: int, width: int) -> bool:
     """Whether the cells of a column all differ in their first or last 8 bytes. False if the rows are not all alike.
 
     Making a string of each id would take several times as long as reading the rest of a log.
@@ -57,7 +57,7 @@ def surely_unique(content: bytes, start: int, separator: str, place: int, width:
         ends = np.flatnonzero((letters == ord(separator)) | (letters == ord("\n")))
         if len(ends) % width or (letters[ends[width - 1 :: width]] != ord("\n")).any():
             return False
-        first, after = np.append(0, ends[:-1] + 1)[place::width], ends[place::width]
+        first, after = np.append(0, ends[:-1] + 1)[position::width], ends[position::width]
         words = np.ndarray(len(piece) - 7, "<u8", piece, strides=(1,))
         # Shifting drops the bytes that lie beyond a short cell.
         beyond = (8 * np.clip(8 - (after - first), 0, 7)).astype(np.uint64)

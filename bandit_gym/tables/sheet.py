@@ -43,8 +43,8 @@ class Sheet(ABC):
     marks = ".,"
     _sample: pd.DataFrame
 
-    def sample(self, place: int) -> Column:
-        return Column(self.header.titles[place], self._sample[place])
+    def sample(self, position: int) -> Column:
+        return Column(self.header.titles[position], self._sample[position])
 
     def load(
         self, places: Collection[int], numeric: Collection[int] = (), extra: Collection[int] = ()
@@ -54,11 +54,11 @@ class Sheet(ABC):
         The `extra` ones come too, but have no say in which rows are empty.
         """
         frame = self._frame(sorted({*places, *extra}), numeric)
-        columns = {place: Column(self.header.titles[place], frame[place]) for place in (*places, *extra)}
+        columns = {position: Column(self.header.titles[position], frame[position]) for position in (*places, *extra)}
         empty = np.ones(len(frame), bool)
         # Numbers and categories are the quickest to rule a row out.
         for column in sorted(
-            (columns[place] for place in places),
+            (columns[position] for position in places),
             key=lambda column: (not column.is_numeric, column.cells.dtype == object),
         ):
             if empty.any():
@@ -66,10 +66,10 @@ class Sheet(ABC):
         if empty.all():
             raise ValueError("there are no arms: no row has data below the header")
         if empty.any():
-            return {place: Column(column.title, column.cells[~empty]) for place, column in columns.items()}
+            return {position: Column(column.title, column.cells[~empty]) for position, column in columns.items()}
         return columns
 
-    def is_surely_unique(self, place: int) -> bool:
+    def is_surely_unique(self, position: int) -> bool:
         """Whether a quick look shows that no cell of this column repeats."""
         return False
 
@@ -174,8 +174,8 @@ class _File(Sheet):
                 fit = likeness(titles) + (0.5 if sum(map(bool, titles)) > 1 else 0)
                 yield _PossibleHeader(fit, row, end, separator, titles)
 
-    def is_surely_unique(self, place: int) -> bool:
-        return surely_unique(self._content, self._start, self._separator, place, len(self.header.titles))
+    def is_surely_unique(self, position: int) -> bool:
+        return surely_unique(self._content, self._start, self._separator, position, len(self.header.titles))
 
     def _body(self) -> io.BytesIO:
         stream = io.BytesIO(self._content)
@@ -190,7 +190,7 @@ class _File(Sheet):
         with _as_csv():
             rows, width, even = self._checked_shape(places)
             # pandas reads numbers much faster, once the first rows have shown the decimal mark.
-            marks = decimal_marks((Numbers(self.sample(place)) for place in numeric), self.marks)
+            marks = decimal_marks((Numbers(self.sample(position)) for position in numeric), self.marks)
             native = numeric if rows > _SAMPLE_ROWS and len(marks) == 1 else ()
             if native:
                 self.marks = marks
@@ -201,7 +201,7 @@ class _File(Sheet):
                     names=range(width),
                     usecols=places if even else None,
                     nrows=rows,
-                    dtype={place: self._text_type(place, rows) for place in places if place not in native},
+                    dtype={position: self._text_type(position, rows) for position in places if position not in native},
                     decimal=marks[0],
                     keep_default_na=False,
                     na_values=[""],
@@ -210,9 +210,9 @@ class _File(Sheet):
                 )
         return frame.set_axis(pd.RangeIndex(self._header_row + 1, self._header_row + 1 + len(frame)))
 
-    def _text_type(self, place: int, rows: int) -> str:
+    def _text_type(self, position: int, rows: int) -> str:
         # Categories are the quickest way to read text that repeats, and the slowest for text that does not.
-        filled = [cells[place] for cells in self._first_rows if place < len(cells) and cells[place]]
+        filled = [cells[position] for cells in self._first_rows if position < len(cells) and cells[position]]
         return "category" if rows > _SAMPLE_ROWS and len(set(filled)) < len(filled) / 4 else "object"
 
     def _checked_shape(self, places: list[int]) -> tuple[int, int, bool]:

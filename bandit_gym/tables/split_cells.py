@@ -21,38 +21,39 @@ def check(
 ) -> None:
     """Refuses a row with a cell beyond the header, or with a number pushed into a column that may be left out."""
     width = len(header.titles)
-    titled = max(place for place, title in enumerate(header.titles) if title) + 1
+    titled = max(position for position, title in enumerate(header.titles) if title) + 1
     last_used = max(used)
     # A split moves the later cells to the right, which shows only where a number lands among words or gaps.
     wordy = [
-        place
-        for place in range(last_used, titled)
-        if header.keys[place] in NOTES or not all(place < len(cells) and is_number(cells[place]) for cells in sample)
+        position
+        for position in range(last_used, titled)
+        if header.keys[position] in NOTES
+        or not all(position < len(cells) and is_number(cells[position]) for cells in sample)
     ]
     for row, cells in rows:
         if len(cells) > titled:
             _check_beyond(row, cells, titled, width)
-        for place in wordy if comma else ():
+        for position in wordy if comma else ():
             too_wide = len(cells) > width
-            if place < len(cells) and (too_wide or place > last_used) and cells[place][:1].isdigit():
-                _check_thousands(row, cells[: place + 1], header, too_wide or header.keys[place] in NOTES)
+            if position < len(cells) and (too_wide or position > last_used) and cells[position][:1].isdigit():
+                _check_thousands(row, cells[: position + 1], header, too_wide or header.keys[position] in NOTES)
 
 
 def _check_beyond(row: int, cells: list[str], titled: int, width: int) -> None:
-    for place in range(titled, len(cells)):
-        if cell := cells[place].strip():
+    for position in range(titled, len(cells)):
+        if cell := cells[position].strip():
             # A note typed beside the table is harmless, but a stray number means that a cell was split.
-            if place >= width or is_number(cell):
-                raise ValueError(f"row {row}, column {place + 1}: {checks.shown(cell)} has no header; {_ADVICE}")
+            if position >= width or is_number(cell):
+                raise ValueError(f"row {row}, column {position + 1}: {checks.shown(cell)} has no header; {_ADVICE}")
             return
 
 
 def _check_thousands(row: int, cells: list[str], header: Header, likely: bool) -> None:
-    for place in range(len(cells) - 1):
-        before, after = _BEFORE_COMMA.fullmatch(cells[place]), _AFTER_COMMA.fullmatch(cells[place + 1])
+    for position in range(len(cells) - 1):
+        before, after = _BEFORE_COMMA.fullmatch(cells[position]), _AFTER_COMMA.fullmatch(cells[position + 1])
         if before and after and is_number(whole := f"{before[0]},{after[0]}") and is_number(cells[-1]):
             has_currency = before[1].strip("+- ") or after[1].strip("% ")
             if likely or has_currency:
                 raise ValueError(
-                    f"row {row}, column {header.titles[place]!r}: {whole!r} could be one number or two; {_ADVICE}"
+                    f"row {row}, column {header.titles[position]!r}: {whole!r} could be one number or two; {_ADVICE}"
                 )

@@ -28,7 +28,7 @@ def arms(sheet: Sheet) -> Arms:
         "probability": rate,
         "value": header.find("price"),
     }
-    roles = {role: place for role, place in found.items() if place is not None}
+    roles = {role: position for role, position in found.items() if position is not None}
     if "value" not in roles and "price" not in header.named and _has_amounts(sheet):
         raise header.missing("price")
     columns, numbers, marks = _parsed(sheet, roles, sheet.load(roles.values()))
@@ -43,9 +43,9 @@ def arms(sheet: Sheet) -> Arms:
 def counts(sheet: Sheet, totals: str | None, duplicates: str | None) -> Counts:
     roles = _roles_in_counts(sheet)
     notes: list[str] = []
-    loaded = sheet.load(roles.values(), extra=dates.place(sheet.header, roles.values()))
-    for place in set(loaded) - set(roles.values()):
-        roles["time"], loaded = place, without_copies(sheet, loaded, place, duplicates, notes)
+    loaded = sheet.load(roles.values(), extra=dates.positions(sheet.header, roles.values()))
+    for position in set(loaded) - set(roles.values()):
+        roles["time"], loaded = position, without_copies(sheet, loaded, position, duplicates, notes)
     columns, numbers, marks = _parsed(sheet, roles, loaded)
     codes, labels = categories(columns["arm"], notes, in_order=True)
     visitors = numbers["visitors"].counts(marks)
@@ -86,14 +86,14 @@ def counts(sheet: Sheet, totals: str | None, duplicates: str | None) -> Counts:
 
 def _check_not_total(sheet: Sheet, roles: dict[str, int], amounts: Floats, conversions: Floats) -> None:
     """A column such as "value" holds what all of a row's conversions paid as often as what one pays."""
-    header, place = sheet.header, roles["price"]
-    if "price" in header.named or "price" in header.keys[place] or place == roles["arm"]:
+    header, position = sheet.header, roles["price"]
+    if "price" in header.named or "price" in header.keys[position] or position == roles["arm"]:
         return
     # A total is 0 without conversions, and does not stay the same while they change.
     steady = len(set(amounts.tolist())) == 1 and len(set(conversions.tolist())) > 1
     if steady or amounts[conversions == 0].any() or header.has("probability", "value"):
         return
-    title = header.titles[place]
+    title = header.titles[position]
     raise ValueError(
         f"{title!r} could be the price of one conversion, or the total for the row; if it is the price, use "
         f"{headings.option('price', title)}; if it is a total at one price, divide it by the conversions and head it "
@@ -106,11 +106,11 @@ def _check_money_agrees(
 ) -> None:
     """Conversions must not crown one arm while a column of totals shows that another earns more."""
     header = sheet.header
-    place = next((place for place, word in enumerate(header.keys) if word in headings.MONEY), None)
-    if place is None or "price" in header.named:
+    position = next((position for position, word in enumerate(header.keys) if word in headings.MONEY), None)
+    if position is None or "price" in header.named:
         return
-    cells = sheet.load([place])[place].cells.reindex(rows).astype(object)
-    column = Column(header.titles[place], cells.where(conversions > 0, "0"))
+    cells = sheet.load([position])[position].cells.reindex(rows).astype(object)
+    column = Column(header.titles[position], cells.where(conversions > 0, "0"))
     money = (numbers := Numbers(column)).amounts(decimal_marks([numbers], sheet.marks))
     rates, earnings = (np.bincount(arms, each) / np.bincount(arms, visitors).clip(1) for each in (conversions, money))
     if earnings[rates == rates.max()].min() < earnings.max():
@@ -124,15 +124,15 @@ def _check_money_agrees(
 def arm_place(sheet: Sheet, taken: list[int | None], price: int | None) -> int:
     """The arms' column: by its heading, or else the first if it alone holds text, or else the price."""
     header = sheet.header
-    if (place := header.find("arm", taken)) is not None:
-        return place
+    if (position := header.find("arm", taken)) is not None:
+        return position
     skipped = {*taken, *header.candidates("time"), *header.candidates("reward_time")}
     texts = [
-        place
-        for place, word in enumerate(header.keys)
-        if place not in skipped
+        position
+        for position, word in enumerate(header.keys)
+        if position not in skipped
         and word not in headings.IDENTIFIERS + headings.NOTES
-        and not all(is_number(label) for label in sheet.sample(place).labels()[1] if label)
+        and not all(is_number(label) for label in sheet.sample(position).labels()[1] if label)
     ]
     # Text further right is more likely to be a country or a device than the arm.
     if texts == [0] and (price is None or header.candidates("visitors")):
@@ -147,21 +147,21 @@ def _roles_in_counts(sheet: Sheet) -> dict[str, int]:
     visitors = header.require("visitors")
     rates = header.candidates("rate", [visitors])
     # "Conversion" heads a rate as often as a count.
-    fractions = [place for place in rates if not all(map(str.isdigit, sheet.sample(place).labels()[1]))]
+    fractions = [position for position in rates if not all(map(str.isdigit, sheet.sample(position).labels()[1]))]
     outcome = "conversions"
     if header.named.get("reward") and "conversions" not in header.named:
-        place = header.require("reward")
-        if header.keys[place] in headings.MONEY + headings.AMOUNTS:
+        position = header.require("reward")
+        if header.keys[position] in headings.MONEY + headings.AMOUNTS:
             raise ValueError(
-                f"{header.titles[place]!r} is a total over {header.titles[visitors]!r}, which does not show how much "
-                'it varies; use a log with a row for each visitor, or --visitors "" if this is one'
+                f"{header.titles[position]!r} is a total over {header.titles[visitors]!r}, which does not show how "
+                'much it varies; use a log with a row for each visitor, or --visitors "" if this is one'
             )
     elif rates and (header.named.get("rate") or not header.candidates("conversions", [visitors, *fractions])):
-        outcome, place = "rate", header.require("rate", [visitors])
+        outcome, position = "rate", header.require("rate", [visitors])
     else:
-        place = header.require("conversions", [visitors, *fractions])
-    price = header.find("price", [visitors, place])
-    roles = {"arm": arm_place(sheet, [visitors, place, price], price), "visitors": visitors, outcome: place}
+        position = header.require("conversions", [visitors, *fractions])
+    price = header.find("price", [visitors, position])
+    roles = {"arm": arm_place(sheet, [visitors, position, price], price), "visitors": visitors, outcome: position}
     return roles if price is None else roles | {"price": price}
 
 
@@ -172,7 +172,7 @@ def _has_amounts(sheet: Sheet) -> bool:
 def _parsed(
     sheet: Sheet, roles: dict[str, int], loaded: dict[int, Column]
 ) -> tuple[dict[str, Column], dict[str, Numbers], str]:
-    columns = {role: loaded[place] for role, place in roles.items()}
+    columns = {role: loaded[position] for role, position in roles.items()}
     numbers = {role: Numbers(column) for role, column in columns.items() if role not in ("arm", "time")}
     return columns, numbers, decimal_marks(numbers.values(), sheet.marks)
 

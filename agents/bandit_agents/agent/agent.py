@@ -315,13 +315,13 @@ class Agent:
             if self._shape
             else None
         )
-        for place in range(arms.size):
-            context = None if rows is None else rows[place]
+        for index in range(arms.size):
+            context = None if rows is None else rows[index]
             if deterministic:
-                arms.flat[place] = policy.call(kernels.best_arm, policy.live, context)
+                arms.flat[index] = policy.call(kernels.best_arm, policy.live, context)
             else:
-                arms.flat[place] = self._learner.act(policy.live, context)
-                policy.call(kernels.cancel, int(arms.flat[place]))
+                arms.flat[index] = self._learner.act(policy.live, context)
+                policy.call(kernels.cancel, int(arms.flat[index]))
         arms += self._spaces.first_action
         return arms, None
 

@@ -31,13 +31,13 @@ class LiveRule:
     """Its layout never changes: to take more arms or more memory, make another from what this one has learned."""
 
     def __init__(
-        self, rule: Rule, run: Run, key: Keys, values: Floats | None, learned: Learned | None, room: int = 0
+        self, rule: Rule, run: Run, key: Keys, values: Floats | None, learned: Learned | None, more_pulls: int = 0
     ) -> None:
-        """`room` is for that many more rewards, in a rule that keeps them."""
+        """A rule that keeps its rewards gets the memory for `more_pulls` at least."""
         pulls = int(np.sum(learned["arms"]["pulls"])) if learned else 0
         self.definition = Definition(rule, run)
         self.keeps_rewards = self.definition.overrides("memory")
-        self.capacity = max(2 * (pulls + room), _FIRST_CAPACITY) if self.keeps_rewards else _MOST_PULLS
+        self.capacity = max(2 * (pulls + more_pulls), _FIRST_CAPACITY) if self.keeps_rewards else _MOST_PULLS
         self.rule, self.run, self.program = rule, run, Program(self.definition, run, 1, self.capacity)
         self._layout = self.program.layout
         if 8 * self._layout.size > _MOST_BYTES_UNCHECKED:

@@ -81,8 +81,8 @@ def _find_places(keys: Keys, step: int, steps: int, period: int, resampled: bool
     elif step < period:
         # Each run starts at another row, since the first few rewards can settle a learner's fate.
         for lane in range(LANES):
-            place = step + int(to_uniform(keys[lane]) * period)
-            places[lane] = place if place < period else place - period
+            index = step + int(to_uniform(keys[lane]) * period)
+            places[lane] = index if index < period else index - period
     else:
         for lane in range(LANES):
             places[lane] = step

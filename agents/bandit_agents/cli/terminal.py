@@ -40,8 +40,8 @@ def show_table(*sections: Section, numbers: bool = True, optional: Sequence[str]
     """
     rows = [row for section in sections for row in [{}, *section] if section][1:]
     name, *columns = (
-        _Column(_shown(heading), [_shown(row.get(heading, "")) for row in rows], numbers and place > 0)
-        for place, heading in enumerate(rows[0])
+        _Column(_shown(heading), [_shown(row.get(heading, "")) for row in rows], numbers and index > 0)
+        for index, heading in enumerate(rows[0])
     )
     screen = _screen_width()
     for heading in reversed(optional):

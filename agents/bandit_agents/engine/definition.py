@@ -115,7 +115,7 @@ class Definition:
     def _still_holds(self, declaration: str, *methods: str) -> bool:
         """A declaration does not cover the methods that a subclass has written anew."""
         owners = type(self.rule).__mro__
-        declarer = next(place for place, owner in enumerate(owners) if declaration in vars(owner))
+        declarer = next(index for index, owner in enumerate(owners) if declaration in vars(owner))
         return not any(method in vars(owner) for owner in owners[:declarer] for method in methods)
 
     def _keeps_scores(self) -> bool:

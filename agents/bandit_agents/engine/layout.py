@@ -185,18 +185,18 @@ class Layout:
 
     def _arm_members(self) -> dict[str, Member]:
         members = {"number": Member("number"), **({"pending": Member("zero")} if self._prompt else {})}
-        members |= {name: Member("float", place * self._spacing) for place, name in enumerate(self.arm_fields)}
+        members |= {name: Member("float", index * self._spacing) for index, name in enumerate(self.arm_fields)}
         for name, array in self.definition.arm_arrays.items():
             members[name] = Member("array", self._arm_arrays[name], "second", array.shape)
         return members
 
     def _run_members(self) -> dict[str, Member]:
-        members = {name: Member(kind, place) for place, (name, kind) in enumerate(_SHARED.items())}  # type: ignore[arg-type]
+        members = {name: Member(kind, index) for index, (name, kind) in enumerate(_SHARED.items())}  # type: ignore[arg-type]
         members |= {"pending": Member("zero")} if self._prompt else {}
         members["memory"] = Member("table", len(_SHARED), shape=(0,))
         members["context"] = Member("array", self._context_start, "second", (self._n_features,))
-        for place, name in enumerate(self.run_fields):
-            members[name] = Member("float", self._run_start + place * self.lanes, "second")
+        for index, name in enumerate(self.run_fields):
+            members[name] = Member("float", self._run_start + index * self.lanes, "second")
         for name, array in self.definition.run_arrays.items():
             members[name] = Member("array", self._run_arrays[name], "second", array.shape)
         return members

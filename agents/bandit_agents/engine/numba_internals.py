@@ -136,14 +136,14 @@ class _AsInPython(compiler_machinery.FunctionPass):  # type: ignore[misc]
 
 
 def _mend_operation(binary: Untyped, known: dict[str, object], block: Untyped, statement: Untyped) -> None:
-    right, place = known.get(binary.rhs.name), binary.loc
+    right, index = known.get(binary.rhs.name), binary.loc
     if _is_none(binary.rhs, known):
         binary.fn = {operator.eq: operator.is_, operator.ne: operator.is_not}.get(binary.fn, binary.fn)
         if binary.fn in (operator.is_, operator.is_not) and _is_none(binary.lhs, known):
-            binary.lhs = _assigned(ir.Const(None, place), block, statement)
+            binary.lhs = _assigned(ir.Const(None, index), block, statement)
     elif binary.fn is operator.pow and not (isinstance(right, int | float) and right >= 0):
-        one = _assigned(ir.Const(1.0, place), block, statement)
-        binary.lhs = _assigned(ir.Expr.binop(operator.mul, binary.lhs, one, place), block, statement)
+        one = _assigned(ir.Const(1.0, index), block, statement)
+        binary.lhs = _assigned(ir.Expr.binop(operator.mul, binary.lhs, one, index), block, statement)
 
 
 def _is_none(variable: Untyped, known: dict[str, object]) -> bool:

@@ -40,10 +40,10 @@ class Parameters:
     def pack(self, rows: Floats, start: int, arrays_start: int) -> None:
         """Write them into each row."""
         words = rows.view(np.int64)
-        for place, number in self._numbers.items():
-            (words if isinstance(number, int) else rows)[..., start + place] = number
-        for place, array in self._arrays.items():
-            words[..., start + place : start + place + 1 + array.ndim] = (arrays_start, *array.shape)
+        for index, number in self._numbers.items():
+            (words if isinstance(number, int) else rows)[..., start + index] = number
+        for index, array in self._arrays.items():
+            words[..., start + index : start + index + 1 + array.ndim] = (arrays_start, *array.shape)
             rows[..., arrays_start : arrays_start + array.size] = array.ravel()
             arrays_start += array.size
 

@@ -21,7 +21,7 @@ class Node:
 
 NODE_LENGTH = len(Node.__annotations__)
 HAS_TREE = slot("has_tree", False)
-_NODE: type[Node] = View("node", {name: Member("float", place) for place, name in enumerate(Node.__annotations__)})
+_NODE: type[Node] = View("node", {name: Member("float", index) for index, name in enumerate(Node.__annotations__)})
 
 
 # What a parent needs to know of a child: its best score, its second, and its weight.
@@ -32,20 +32,20 @@ def rebuild_tree(state: Floats) -> None:
     start, leaves, scale = _shape(state)
     for number in range(leaves):
         _fill_leaf(state, _node(state, start, leaves + number), number)
-    for place in range(leaves - 1, 0, -1):
-        left, right = _node(state, start, 2 * place), _node(state, start, 2 * place + 1)
-        _join(_node(state, start, place), _summary(left), _summary(right), False, scale)
+    for index in range(leaves - 1, 0, -1):
+        left, right = _node(state, start, 2 * index), _node(state, start, 2 * index + 1)
+        _join(_node(state, start, index), _summary(left), _summary(right), False, scale)
 
 
 def place_in_tree(state: Floats, number: int) -> None:
     """After this arm's score has changed."""
     start, leaves, scale = _shape(state)
-    place = leaves + number
-    summary = _fill_leaf(state, _node(state, start, place), number)
-    while place > 1:
-        sibling = _summary(_node(state, start, place ^ 1))
-        summary = _join(_node(state, start, place >> 1), summary, sibling, place & 1 == 1, scale)
-        place >>= 1
+    index = leaves + number
+    summary = _fill_leaf(state, _node(state, start, index), number)
+    while index > 1:
+        sibling = _summary(_node(state, start, index ^ 1))
+        summary = _join(_node(state, start, index >> 1), summary, sibling, index & 1 == 1, scale)
+        index >>= 1
 
 
 def tree_can_pick(state: Floats) -> bool:
@@ -57,17 +57,17 @@ def tree_can_pick(state: Floats) -> bool:
 def pick_from_tree(state: Floats, share: float) -> int:
     """The first arm at which the weights add up to this share of their total."""
     start, leaves, _ = _shape(state)
-    place, node = 1, _node(state, start, 1)
+    index, node = 1, _node(state, start, 1)
     target = share * (node.left + node.right)
-    while place < leaves:
+    while index < leaves:
         if node.right == 0 or (node.left > 0 and target <= node.left):
-            place, part = 2 * place, node.left
+            index, part = 2 * index, node.left
         else:
-            place, part, target = 2 * place + 1, node.right, target - node.left
-        node = _node(state, start, place)
+            index, part, target = 2 * index + 1, node.right, target - node.left
+        node = _node(state, start, index)
         if BOLTZMANN:
             target *= (node.left + node.right) / part
-    return place - leaves
+    return index - leaves
 
 
 def _shape(state: Floats) -> tuple[int, int, float]:
@@ -75,8 +75,8 @@ def _shape(state: Floats) -> tuple[int, int, float]:
     return header.tree_start, header.leaves, header.inverse_temperature
 
 
-def _node(state: Floats, start: int, place: int) -> Node:
-    return view(_NODE, state, start + NODE_LENGTH * place, state, 0, 0)
+def _node(state: Floats, start: int, index: int) -> Node:
+    return view(_NODE, state, start + NODE_LENGTH * index, state, 0, 0)
 
 
 def _summary(node: Node) -> Summary:

@@ -40,14 +40,14 @@ class _Array:
     def load_padded(self, at: Untyped) -> Untyped:
         """With zeros for the numbers past the end."""
         builder, vector = self.builder, _ZEROS
-        for place in map(_INDEX, range(WIDTH)):
+        for index in map(_INDEX, range(WIDTH)):
             before = builder.block
-            with builder.if_then(builder.icmp_signed("<", builder.add(at, place), self.length)):
-                number, inside = self.number(builder.add(at, place)), builder.block
+            with builder.if_then(builder.icmp_signed("<", builder.add(at, index), self.length)):
+                number, inside = self.number(builder.add(at, index)), builder.block
             either = builder.phi(number.type)
             either.add_incoming(number.type(0), before)
             either.add_incoming(number, inside)
-            vector = builder.insert_element(vector, either, place)
+            vector = builder.insert_element(vector, either, index)
         return vector
 
     def _address(self, at: Untyped, kind: Untyped) -> Untyped:
@@ -64,15 +64,15 @@ class _Sum:
     def __init__(self, builder: Untyped) -> None:
         self.builder = builder
         with builder.goto_entry_block():
-            self.place = builder.alloca(_EIGHT)
-        builder.store(_NOTHING, self.place)
+            self.pointer = builder.alloca(_EIGHT)
+        builder.store(_NOTHING, self.pointer)
 
     @property
     def value(self) -> Untyped:
-        return self.builder.load(self.place)
+        return self.builder.load(self.pointer)
 
     def add_product(self, a: Untyped, b: Untyped) -> None:
-        self.builder.store(self.builder.fadd(self.value, self.builder.fmul(a, b)), self.place)
+        self.builder.store(self.builder.fadd(self.value, self.builder.fmul(a, b)), self.pointer)
 
 
 def _loop(builder: Untyped, start: Untyped, stop: Untyped, step: Untyped = _STRIDE) -> Iterator[Untyped]:
@@ -109,8 +109,8 @@ def _totals(builder: Untyped, vectors: list[Untyped]) -> Untyped:
     """The total of each of `WIDTH` vectors, in one vector. Each round packs the partial sums of two into one."""
     while len(vectors) > 1:
         span = WIDTH // len(vectors)
-        first = [place + WIDTH - span if place & span else place for place in range(WIDTH)]
-        second = [place + span for place in first]
+        first = [index + WIDTH - span if index & span else index for index in range(WIDTH)]
+        second = [index + span for index in first]
         vectors = [
             builder.fadd(_picked(builder, a, b, first), _picked(builder, a, b, second))
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
@@ -176,9 +176,9 @@ def _subtract_lower_outer(builder: Untyped, lower: _Array, left: _Vector, right:
             for below in map(_INDEX, range(WIDTH)):
                 row, start = builder.add(top, below), _row_start(builder, top, below)
                 with builder.if_then(builder.icmp_signed("<", start, lower.length)):
-                    old = lower.load(place := builder.add(start, at))
+                    old = lower.load(index := builder.add(start, at))
                     change = builder.fmul(_repeated(builder, left.number(row)), above.value)
-                    lower.store(builder.fsub(old, change), place)
+                    lower.store(builder.fsub(old, change), index)
                     above.add_product(_repeated(builder, right.number(row)), old)
         product.store(above.value, at)
 

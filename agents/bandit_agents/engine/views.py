@@ -86,20 +86,20 @@ def _stored_as(kind: type, members: Untyped) -> None:
 _POINTERS = [("first", _POINTER), ("second", _POINTER)]
 _stored_as(View, lambda _: [*_POINTERS, ("number", types.int64)])
 _stored_as(Views, lambda _: [*_POINTERS, ("numbers", types.CPointer(types.int64)), ("length", types.int64)])
-_stored_as(_ViewsIterator, lambda kind: [("views", kind.views), ("place", types.EphemeralPointer(types.int64))])
+_stored_as(_ViewsIterator, lambda kind: [("views", kind.views), ("index", types.EphemeralPointer(types.int64))])
 
 
 def _struct(context: Untyped, builder: Untyped, kind: Untyped, *values: Untyped) -> Untyped:
     whole = context.get_value_type(kind)(ir.Undefined)
-    for place, value in enumerate(values):
-        whole = builder.insert_value(whole, value, place)
+    for position, value in enumerate(values):
+        whole = builder.insert_value(whole, value, position)
     return whole
 
 
 def _place(context: Untyped, builder: Untyped, view: Untyped, member: Member, word: Untyped = types.float64) -> Untyped:
     start = builder.extract_value(view, ("first", "second").index(member.pointer))
-    place = builder.gep(start, [cgutils.intp_t(member.offset)], inbounds=True)
-    return builder.bitcast(place, context.get_value_type(word).as_pointer())
+    position = builder.gep(start, [cgutils.intp_t(member.offset)], inbounds=True)
+    return builder.bitcast(position, context.get_value_type(word).as_pointer())
 
 
 def array_at(context: Untyped, builder: Untyped, kind: Untyped, data: Untyped, shape: list[Untyped]) -> Untyped:
@@ -188,8 +188,8 @@ def view(kind: type[Seen], *places: object) -> Seen:
     raise TypeError("views exist only in compiled code")
 
 
-def _item(context: Untyped, builder: Untyped, kind: Views, views: Untyped, place: Untyped) -> Untyped:
-    number = builder.load(builder.gep(builder.extract_value(views, 2), [place])) if kind.listed else place
+def _item(context: Untyped, builder: Untyped, kind: Views, views: Untyped, position: Untyped) -> Untyped:
+    number = builder.load(builder.gep(builder.extract_value(views, 2), [position])) if kind.listed else position
     pointers = [
         builder.gep(builder.extract_value(views, at), [builder.mul(number, cgutils.intp_t(stride))], inbounds=True)
         for at, stride in enumerate(kind.strides)
@@ -198,33 +198,37 @@ def _item(context: Untyped, builder: Untyped, kind: Views, views: Untyped, place
 
 
 def _get_item(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> Untyped:
-    length, place = (
+    length, position = (
         builder.extract_value(arguments[0], 3),
         context.cast(builder, arguments[1], signature.args[1], types.intp),
     )
-    place = builder.select(builder.icmp_signed("<", place, place.type(0)), builder.add(place, length), place)
-    cgutils.do_boundscheck(context, builder, place, length)
-    return _item(context, builder, signature.args[0], arguments[0], place)
+    position = builder.select(
+        builder.icmp_signed("<", position, position.type(0)), builder.add(position, length), position
+    )
+    cgutils.do_boundscheck(context, builder, position, length)
+    return _item(context, builder, signature.args[0], arguments[0], position)
 
 
 def _iterate(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped) -> Untyped:
-    place = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
-    return _struct(context, builder, signature.return_type, arguments[0], place)
+    position = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
+    return _struct(context, builder, signature.return_type, arguments[0], position)
 
 
 def _next(context: Untyped, builder: Untyped, signature: Untyped, arguments: Untyped, result: Untyped) -> None:
     views, counter = (builder.extract_value(arguments[0], at) for at in (0, 1))
-    place = builder.load(counter)
-    more = builder.icmp_signed("<", place, builder.extract_value(views, 3))
+    position = builder.load(counter)
+    more = builder.icmp_signed("<", position, builder.extract_value(views, 3))
     result.set_valid(more)
     with builder.if_then(more):
-        result.yield_(_item(context, builder, signature.args[0].views, views, place))
-        builder.store(builder.add(place, place.type(1), flags=["nsw"]), counter)
+        result.yield_(_item(context, builder, signature.args[0].views, views, position))
+        builder.store(builder.add(position, position.type(1), flags=["nsw"]), counter)
 
 
 type_callable(len)(lambda _: lambda views: types.intp if isinstance(views, Views) else None)
 type_callable(operator.getitem)(
-    lambda _: lambda views, place: views.item if isinstance(views, Views) and isinstance(place, types.Integer) else None
+    lambda _: (
+        lambda views, position: views.item if isinstance(views, Views) and isinstance(position, types.Integer) else None
+    )
 )
 lower_builtin(len, Views)(lambda context, builder, signature, arguments: builder.extract_value(arguments[0], 3))
 lower_builtin(operator.getitem, Views, types.Integer)(_get_item)

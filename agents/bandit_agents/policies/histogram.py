@@ -19,20 +19,20 @@ class HistogramArm(Arm):
 
 def add_reward(arm: HistogramArm, run: Run, reward: float) -> None:
     """Add `run.count` equal rewards, or take one back if it is -1."""
-    size, place = int(arm.distinct), 0
+    size, index = int(arm.distinct), 0
     for other in range(size):
-        place += arm.amounts[other] < reward
-    if place == size or arm.amounts[place] != reward:
-        for other in range(size, place, -1):
+        index += arm.amounts[other] < reward
+    if index == size or arm.amounts[index] != reward:
+        for other in range(size, index, -1):
             arm.amounts[other], arm.counts[other] = arm.amounts[other - 1], arm.counts[other - 1]
-        arm.amounts[place], arm.counts[place] = reward, 0.0
+        arm.amounts[index], arm.counts[index] = reward, 0.0
         arm.distinct += 1
-    arm.counts[place] += run.count
+    arm.counts[index] += run.count
 
-    if arm.counts[place] == 0:
-        _remove(arm, place)
-    elif arm.counts[place] < 0:
-        _take_from_neighbours(arm, run, place)
+    if arm.counts[index] == 0:
+        _remove(arm, index)
+    elif arm.counts[index] < 0:
+        _take_from_neighbours(arm, run, index)
     elif arm.distinct > MOST_AMOUNTS:
         _merge(arm, _closest_pair(arm))
 
@@ -40,33 +40,33 @@ def add_reward(arm: HistogramArm, run: Run, reward: float) -> None:
 def _closest_pair(arm: HistogramArm) -> int:
     """The first of the two neighbours whose merging loses the least variance."""
     closest, least = 0, math.inf
-    for place in range(int(arm.distinct) - 1):
-        first, second = arm.counts[place], arm.counts[place + 1]
-        loss = (arm.amounts[place + 1] - arm.amounts[place]) ** 2 * first * second / (first + second)
+    for index in range(int(arm.distinct) - 1):
+        first, second = arm.counts[index], arm.counts[index + 1]
+        loss = (arm.amounts[index + 1] - arm.amounts[index]) ** 2 * first * second / (first + second)
         # The margin keeps rounding from deciding between equal pairs.
         if loss < least * (1 - 1e-9):
-            closest, least = place, loss
+            closest, least = index, loss
     return closest
 
 
-def _merge(arm: HistogramArm, place: int) -> None:
-    arm.counts[place] += arm.counts[place + 1]
-    arm.amounts[place] += (arm.amounts[place + 1] - arm.amounts[place]) * arm.counts[place + 1] / arm.counts[place]
-    _remove(arm, place + 1)
+def _merge(arm: HistogramArm, index: int) -> None:
+    arm.counts[index] += arm.counts[index + 1]
+    arm.amounts[index] += (arm.amounts[index + 1] - arm.amounts[index]) * arm.counts[index + 1] / arm.counts[index]
+    _remove(arm, index + 1)
 
 
-def _take_from_neighbours(arm: HistogramArm, run: Run, place: int) -> None:
+def _take_from_neighbours(arm: HistogramArm, run: Run, index: int) -> None:
     """Take back a reward that was merged: the nearest amounts give up its count, and the sum loses the reward."""
-    reward, missing, excess = arm.amounts[place], -arm.counts[place], 0.0
-    _remove(arm, place)
+    reward, missing, excess = arm.amounts[index], -arm.counts[index], 0.0
+    _remove(arm, index)
     while missing > 0 and arm.distinct > 0:
-        if place == arm.distinct or (place > 0 and reward - arm.amounts[place - 1] < arm.amounts[place] - reward):
-            place -= 1
-        taken = min(missing, arm.counts[place])
-        missing, excess = missing - taken, excess + taken * (reward - arm.amounts[place])
-        arm.counts[place] -= taken
-        if arm.counts[place] == 0:
-            _remove(arm, place)
+        if index == arm.distinct or (index > 0 and reward - arm.amounts[index - 1] < arm.amounts[index] - reward):
+            index -= 1
+        taken = min(missing, arm.counts[index])
+        missing, excess = missing - taken, excess + taken * (reward - arm.amounts[index])
+        arm.counts[index] -= taken
+        if arm.counts[index] == 0:
+            _remove(arm, index)
     # All amounts move the same share of the way to one end of the range, so that they keep their order.
     end, room = run.low if excess > 0 else run.high, 0.0
     for other in range(int(arm.distinct)):
@@ -75,7 +75,7 @@ def _take_from_neighbours(arm: HistogramArm, run: Run, place: int) -> None:
         arm.amounts[other] -= (arm.amounts[other] - end) * (min(excess / room, 1.0) if room != 0 else 0.0)
 
 
-def _remove(arm: HistogramArm, place: int) -> None:
+def _remove(arm: HistogramArm, index: int) -> None:
     arm.distinct -= 1
-    for other in range(place, int(arm.distinct)):
+    for other in range(index, int(arm.distinct)):
         arm.amounts[other], arm.counts[other] = arm.amounts[other + 1], arm.counts[other + 1]

@@ -46,8 +46,8 @@ def _evidence(arm: HistogramArm, run: Run) -> float:
     if run.best_mean >= run.high:
         return math.inf
     tilt, total = _best_tilt(arm, run), 0.0
-    for place in range(int(arm.distinct)):
-        total += arm.counts[place] * log(1 + (run.best_mean - arm.amounts[place]) * tilt)
+    for index in range(int(arm.distinct)):
+        total += arm.counts[index] * log(1 + (run.best_mean - arm.amounts[index]) * tilt)
     return total if total > 0 else 0.0
 
 
@@ -75,9 +75,9 @@ def _best_tilt(arm: HistogramArm, run: Run) -> float:
 
 def _newton_step(arm: HistogramArm, best: float, tilt: float) -> float:
     slope, curvature = 0.0, 0.0
-    for place in range(int(arm.distinct)):
-        term = (best - arm.amounts[place]) * tilt
+    for index in range(int(arm.distinct)):
+        term = (best - arm.amounts[index]) * tilt
         term /= 1 + term
-        slope += arm.counts[place] * term
-        curvature += arm.counts[place] * term * term
+        slope += arm.counts[index] * term
+        curvature += arm.counts[index] * term * term
     return tilt * slope / curvature

@@ -120,9 +120,9 @@ class Rule(Generic[ArmType, RunType]):
     def label(self) -> str:
         """The rule's name, with its first parameter and any others that differ from their defaults."""
         values, shown = self.parameters, []
-        for place, field in enumerate(fields_as_passed(self)):
+        for index, field in enumerate(fields_as_passed(self)):
             value, changed = values[field.name], values[field.name] != _plain(field.default)
-            if changed or (place == 0 and value is not None and not isinstance(value, bool)):
+            if changed or (index == 0 and value is not None and not isinstance(value, bool)):
                 text = f"{value:.{12 if changed else 4}g}" if isinstance(value, float) else repr(value)
                 shown.append(f"{field.name}={text}")
         return type(self).__name__ + (f"({', '.join(shown)})" if shown else "")

@@ -73,21 +73,21 @@ class SuccessiveRejects(Policy[RejectsArm, RejectsRun]):
         if available < 2 or fewest == 0:
             return False
         harmonic = 0.5
-        for place in range(2, int(run.n_arms) + 1):
-            harmonic += 1 / place
+        for index in range(2, int(run.n_arms) + 1):
+            harmonic += 1 / index
         return fewest * max(run.n_arms - run.rejects, available) * harmonic >= (run.budget - run.n_arms) * (
             1 - ROUNDING
         )
 
     def reject_the_worst(self, arms: Sequence[RejectsArm], run: RejectsRun) -> None:
         worst, lowest, ties = 0, math.inf, 0.0
-        for place in range(len(arms)):
-            mean = arms[place].mean
-            if arms[place].rejected_in < run.round:
+        for index in range(len(arms)):
+            mean = arms[index].mean
+            if arms[index].rejected_in < run.round:
                 tied = abs(mean - lowest) <= ROUNDING * abs(mean)
                 ties = ties + 1 if tied else 1.0 if mean < lowest else ties
                 if (tied and uniform(run) * ties < 1) or (not tied and mean < lowest):
-                    worst, lowest = place, mean
+                    worst, lowest = index, mean
         arms[worst].rejected_in = run.round
         run.rejects += 1
 

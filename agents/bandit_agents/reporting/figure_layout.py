@@ -127,7 +127,7 @@ def _place_legend(ax: Axes, handles: Sequence[Line2D], labels: Sequence[str]) ->
             if columns := min(int((width_below + size) // (column_width + size)), len(labels)):
                 rows = math.ceil(len(labels) / columns)
                 left[math.ceil(len(labels) / rows), True] = 1 - column_height * rows / len(labels) / height
-            options += [(share * worth * size**0.7, share, texts, size, *place) for place, share in left.items()]
+            options += [(share * worth * size**0.7, share, texts, size, *index) for index, share in left.items()]
     _, share, texts, size, columns, below = max(options, key=lambda option: (option[1] >= _LEAST_SHARE, option[0]))
     legend = _legend(ax, handles, texts, size, columns, below)
     if below and legend.get_window_extent().width < 0.85 * ax.bbox.width:

@@ -116,7 +116,7 @@ class _ShortNumbers(Formatter):
         needed = (max(map(len, texts)) + 1) * LETTER_WIDTH * font
         every = math.ceil(needed / max(abs(np.diff(points)).min(), 1))
         first = texts.index("0") if "0" in texts else 1
-        return [text if (place - first) % every == 0 else "" for place, text in enumerate(texts)]
+        return [text if (index - first) % every == 0 else "" for index, text in enumerate(texts)]
 
 
 def _short_number(value: float, size: float) -> str:

@@ -71,8 +71,8 @@ def summarise(results: Mapping[str, PolicyResults]) -> list[SummaryRow]:
 
     rows: list[SummaryRow] = []
     for label, result in results.items():
-        place, behind = ranked.index(result), _gap(ranked[0], result, pairs)
-        worse = behind.clear or any(_gap(other, result, pairs).clear for other in ranked[1:place])
+        index, behind = ranked.index(result), _gap(ranked[0], result, pairs)
+        worse = behind.clear or any(_gap(other, result, pairs).clear for other in ranked[1:index])
         rows.append(
             {
                 "policy": label,
@@ -85,8 +85,8 @@ def summarise(results: Mapping[str, PolicyResults]) -> list[SummaryRow]:
                 "regret_q95": float(np.quantile(result.regret, _BAD_CASE)),
                 "optimal_share": float(result.optimal_share.mean()),
                 "behind_best": behind.size,
-                "behind_best_margin": behind.margin if place else math.nan,
-                "verdict": "worse" if worse else "cannot tell" if place else "best",
+                "behind_best_margin": behind.margin if index else math.nan,
+                "verdict": "worse" if worse else "cannot tell" if index else "best",
                 "runs_to_tell": math.nan if worse else _runs_to_tell(ranked[0], result, pairs),
                 "steps": float(result.steps.mean()),
                 "steps_margin": statistics.margin(result.steps.astype(np.float64)),

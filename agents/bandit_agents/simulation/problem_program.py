@@ -16,8 +16,8 @@ from bandit_gym.problems import Floats, Problem
 from bandit_gym.random.streams import Keys
 
 _STEP_MEMBERS = {
-    name: Member("key" if kind is np.uint64 else "int", place)
-    for place, (name, kind) in enumerate(pulling.CompiledStep.__annotations__.items())
+    name: Member("key" if kind is np.uint64 else "int", index)
+    for index, (name, kind) in enumerate(pulling.CompiledStep.__annotations__.items())
     if name not in ("number", "context")
 }
 
@@ -54,18 +54,18 @@ class ProblemProgram:
         self.varies = problem.varies or problem.hindsight
 
     def slots(self, lanes: int) -> dict[str, object]:
-        problem, members, place = self.problem, {"number": Member("number")}, 0
+        problem, members, index = self.problem, {"number": Member("number")}, 0
         for name, shape in self._shapes.items():
-            members[name] = Member("array" if shape else "float", place * lanes, shape=shape)
-            place += int(np.prod(shape))
+            members[name] = Member("array" if shape else "float", index * lanes, shape=shape)
+            index += int(np.prod(shape))
         if problem.hindsight:
-            members["sum_of_means"] = Member("float", place * lanes)
+            members["sum_of_means"] = Member("float", index * lanes)
         step = {"number": Member("number"), "context": Member("array", 0, "second", (problem.n_features,))}
         return {f"problem_{name}": method for name, method in self._methods.items()} | {
             "problem": self._parameters.view,
             "problem_length": self._parameters.length,
             "problem_arm": View("arm", members, hidden=["sum_of_means"]),
-            "problem_fields": place,
+            "problem_fields": index,
             "problem_stride": self.words_in_an_arm * lanes,
             "step": View("step", step | _STEP_MEMBERS, hidden=_STEP_MEMBERS),
             "context_length": max(problem.n_features, 1),
@@ -87,10 +87,10 @@ class ProblemProgram:
         tables = aligned_zeros((groups if apart else 1, problem.n_arms, self.words_in_an_arm, lanes))
         if earlier is not None:
             tables[:] = earlier.reshape(tables.shape)
-        fields, place = problem.arm_fields(keys.ravel(), phase), 0
+        fields, index = problem.arm_fields(keys.ravel(), phase), 0
         for name in self._shapes:
             episodes = (1, 1) if len(fields[name]) == 1 else (groups, lanes)
             field = fields[name].reshape(*episodes, problem.n_arms, -1).transpose(0, 2, 3, 1)
-            tables[:, :, place : place + field.shape[2]] = field
-            place += field.shape[2]
+            tables[:, :, index : index + field.shape[2]] = field
+            index += field.shape[2]
         return tables.reshape(len(tables), -1)

@@ -56,9 +56,9 @@ class StepwiseRunner:
 
     def play(self, runs: range, count: CountPulls) -> Block:
         whole = self.experiment.empty_block(len(runs))
-        for place, run in enumerate(runs):
+        for index, run in enumerate(runs):
             env = OneRun(self.experiment, run, count)
-            whole.add(range(place, place + 1), env.block(_recommended(self.play_run(env, run), env)))
+            whole.add(range(index, index + 1), env.block(_recommended(self.play_run(env, run), env)))
         return whole
 
     def play_run(self, env: OneRun, run: int) -> object:

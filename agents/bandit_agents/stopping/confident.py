@@ -47,11 +47,11 @@ class Confident(StoppingRule[MomentsArm, ExtremesRun]):
 
     def decide(self, arms: Sequence[MomentsArm], run: ExtremesRun) -> int:
         leader = 0
-        for place in range(len(arms)):
-            if arms[place].pulls == 0:
+        for index in range(len(arms)):
+            if arms[index].pulls == 0:
                 return -1
-            if arms[place].mean > arms[leader].mean:
-                leader = place
+            if arms[index].mean > arms[leader].mean:
+                leader = index
         return arms[leader].number if self.beats_all(arms[leader], arms, run) else -1
 
     def beats_all(self, arm: MomentsArm, arms: Sequence[MomentsArm], run: ExtremesRun) -> bool:

@@ -30,13 +30,13 @@ def plot_posteriors(advice: "Advice", ax: Axes | None = None) -> Axes:
     rows, losses = advice.rows_for_reading(), advice.columns["expected_loss"][known]
     drawn = np.sort(np.argsort(-advice.columns["chance_best"][known], kind="stable")[:_MOST_ARMS])
     means, heights = advice.posteriors.curves(_POINTS)
-    for number, place in enumerate(drawn):
-        row = rows[known[place]]
+    for number, index in enumerate(drawn):
+        row = rows[known[index]]
         label = f"{printable(row['Arm'], 44)} ({row['Chance best']} best)"
-        peak = [int(heights[:, place].argmax())]
-        lines += ax.plot(means[:, place], heights[:, place], label=label, markevery=peak, **style.line_style(number))
+        peak = [int(heights[:, index].argmax())]
+        lines += ax.plot(means[:, index], heights[:, index], label=label, markevery=peak, **style.line_style(number))
         shade = min(0.12, 0.36 / len(drawn))
-        ax.fill_between(means[:, place], heights[:, place], color=style.colour(number), alpha=shade, linewidth=0)
+        ax.fill_between(means[:, index], heights[:, index], color=style.colour(number), alpha=shade, linewidth=0)
     ax.set(ylim=(0, 1.06), yticks=[])
     if advice.are_rates:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
