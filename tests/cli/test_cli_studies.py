@@ -161,8 +161,9 @@ def test_a_lucky_ab_test_is_not_crowned(run):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT to send")
 def test_ctrl_c_ends_the_training_of_an_endless_rule(tmp_path):
     (tmp_path / "mine.py").write_text(ENDLESS)
-    # Says when the rule is about to loop.
+    # Says when the rule is about to loop. A job in the background starts with Ctrl-C ignored.
     code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from bandit_agents.cli import main; from bandit_gym import BanditEnv; step = BanditEnv.step\n"
         "BanditEnv.step = lambda *arguments: print(flush=True) or step(*arguments)\n"
         "main(['train', '-a', 'mine.py:Endless'])"
