@@ -92,8 +92,8 @@ class Rewards:
         self._range, self._rule = reward_range, relied_on_by
         low, high = reward_range if relied_on_by else (-math.inf, math.inf)
         # A float32 copy of an extreme reward, as Stable-Baselines3 makes, can lie just outside the range.
-        self.lowest = max(low - _FLOAT32_ROUNDING * abs(low), -checks.MAX_MAGNITUDE)
-        self.highest = min(high + _FLOAT32_ROUNDING * abs(high), checks.MAX_MAGNITUDE)
+        low, high = low - _FLOAT32_ROUNDING * abs(low), high + _FLOAT32_ROUNDING * abs(high)
+        self.lowest, self.highest = checks.finite_range(low, high)
 
     def one(self, what: str, reward: object) -> float:
         if isinstance(reward, float) and self.lowest <= reward <= self.highest:

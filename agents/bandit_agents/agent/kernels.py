@@ -5,7 +5,7 @@ import numpy as np
 from bandit_agents.engine.choosing import USES_PROBABILITY, assess, choose, recommend
 from bandit_agents.engine.learning import await_reward, decide, learn
 from bandit_agents.engine.stack import Floats, Integers, local_array
-from bandit_agents.engine.state import N_FEATURES, Available, StoredArm, arm_of, header_of
+from bandit_agents.engine.state import N_FEATURES, Available, StoredArm, arm_of, header_of, set_context
 from bandit_gym.checks import MAX_MAGNITUDE
 
 BAD_CONTEXT = -1
@@ -77,9 +77,9 @@ def best_arm(state: Floats, live: Available, context: Floats | None) -> int:
     return recommend(state, live, 0)
 
 
-def watch(state: Floats, live: Available, number: int, reward: float, count: float) -> int:
+def watch(state: Floats, live: Available, number: int, reward: float) -> int:
     """Show a stopping rule a reward. Returns the winner, or -1."""
-    _learn_one(state, number, reward, 1.0, count)
+    _learn_one(state, number, reward, 1.0, 1.0)
     return decide(state, live)
 
 
@@ -109,8 +109,8 @@ def show_context(state: Floats, context: Floats) -> bool:
     bad = False
     for feature in range(N_FEATURES):
         bad |= not abs(context[feature]) <= MAX_MAGNITUDE
-    for feature in range(0 if bad else N_FEATURES):
-        header_of(state).context[feature] = context[feature]
+    if not bad:
+        set_context(state, context, 0)
     return not bad
 
 

@@ -86,7 +86,7 @@ class Learner:
         act = policy.kernel(kernels.act, policy.live, context)
         update = policy.kernel(kernels.update, policy.live, 0, 0.0, 0.0, 0.0, context)
         if self.stop:
-            self.stop.kernel(kernels.watch, policy.live, 0, 0.0, 0.0)
+            self.stop.kernel(kernels.watch, policy.live, 0, 0.0)
         if guarded:
             return Shortcuts(partial(self.act, policy.live), self._update)
         return Shortcuts(partial(act, policy.state, policy.live), partial(update, policy.state, policy.live))
@@ -162,17 +162,14 @@ class Learner:
             if each and not (each["choices"] or rule.header["pulls"]):
                 # The first values of a run's fields may depend on the horizon.
                 each["run"] = dict(rule.rule.run_fields(setting.run))
-        return self._like(setting, *learned, winner=winner)
-
-    def _like(self, setting: Setting, policy: Learned, stop: Learned | None, winner: int | None) -> Self:
         rules = self.policy.rule, self.stop.rule if self.stop else None
-        return type(self)(*rules, setting, self.policy.key, (policy, stop), winner)  # type: ignore[arg-type]
+        return type(self)(*rules, setting, self.policy.key, learned, winner)  # type: ignore[arg-type]
 
     def _update(self, arm: int, reward: float, probability: float, count: float, context: Floats | None) -> int:
         with self._lock, self._undone_on_error(1):
             status = self.policy.call(kernels.update, self.policy.live, arm, reward, probability, count, context)
             if self.stop and status != kernels.BAD_CONTEXT:
-                self._declare(self.stop.call(kernels.watch, self.stop.live, arm, reward, count))
+                self._declare(self.stop.call(kernels.watch, self.stop.live, arm, reward))
             return status
 
     def _declare(self, winner: int) -> None:

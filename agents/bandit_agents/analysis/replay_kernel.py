@@ -3,11 +3,11 @@
 import numpy as np
 from numba import types
 
-from bandit_agents.engine.choosing import USES_PROBABILITY, choose
+from bandit_agents.engine.choosing import choose, read_probabilities
 from bandit_agents.engine.learning import learn
 from bandit_agents.engine.program import FLOATS, INTEGER, INTEGERS, TABLE
 from bandit_agents.engine.stack import Floats, Integers, local_array
-from bandit_agents.engine.state import LANES, N_FEATURES, arm_of, header_of
+from bandit_agents.engine.state import LANES, set_context
 from bandit_gym.random.streams import Keys, draw, to_uniform
 
 _KEYS = types.uint64[::1]
@@ -62,8 +62,7 @@ def match(
         key[0] = draw(keys[0], np.uint64(logged))
         _find_places(key, shown[logged], steps, period, resampled, places)
         shown[logged] += 1
-        for feature in range(N_FEATURES):
-            header_of(state).context[feature] = contexts[rows[logged, places[0]], feature]
+        set_context(state, contexts[rows[logged, places[0]]], 0)
         choose(state, None, arms)
         if arms[0] == logged:
             paid[0] = rewards[logged, places[0]]
@@ -90,6 +89,5 @@ def _find_places(keys: Keys, step: int, steps: int, period: int, resampled: bool
 
 def _learn(state: Floats, arms: Integers, paid: Floats) -> None:
     probabilities = local_array(LANES, np.float64)
-    for lane in range(LANES):
-        probabilities[lane] = arm_of(state, arms[lane], lane).probability if USES_PROBABILITY else 1.0
+    read_probabilities(state, arms, probabilities)
     learn(state, arms, paid, probabilities, 1.0)

@@ -66,6 +66,12 @@ def assess(state: Floats, available: Available, draw_number: int, surveyed: bool
     normalise(state, available, totals, exploration)
 
 
+def read_probabilities(state: Floats, chosen: Integers, probabilities: Floats) -> None:
+    """The chance of each lane's latest choice, for `learn`. It is 1 for a rule that does not ask for it."""
+    for lane in range(LANES):
+        probabilities[lane] = arm_of(state, chosen[lane], lane).probability if USES_PROBABILITY else 1.0
+
+
 def recommend(state: Floats, available: Available, lane: int) -> int:
     """The arm of the highest merit. Ties are broken at random, but in the same way all through a run."""
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)

@@ -85,5 +85,5 @@ def _fingerprint_of(slots: Mapping[str, object]) -> tuple[object, ...]:
 
 
 # The types of kernels' arguments.
-FLOATS, INTEGERS, FLOAT, INTEGER, NONE = types.float64[::1], types.int64[::1], types.float64, types.int64, types.none
+FLOATS, INTEGERS, FLOAT, INTEGER = types.float64[::1], types.int64[::1], types.float64, types.int64
 TABLE = types.float64[:, ::1]

@@ -86,6 +86,12 @@ def number_at(available: Available, position: int) -> int:
     return position if available is None else int(available[position])
 
 
+def set_context(state: Floats, numbers: Floats, start: int) -> None:
+    """Show one lane the features at numbers[start:], if its rule reads any."""
+    for feature in range(N_FEATURES):
+        header_of(state).context[feature] = numbers[start + feature]
+
+
 def take_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
     """Copy one arm of each lane to `taken`, where they lie side by side. A single lane needs no copy."""
     if LANES > 1:

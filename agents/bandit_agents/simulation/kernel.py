@@ -7,12 +7,12 @@ from numba import types
 
 from bandit_agents.agent.feedback import arrival
 from bandit_agents.agent.kernels import watch
-from bandit_agents.engine.choosing import USES_PROBABILITY, choose, recommend
+from bandit_agents.engine.choosing import USES_PROBABILITY, choose, read_probabilities, recommend
 from bandit_agents.engine.learning import await_reward, learn
 from bandit_agents.engine.linking import slot
 from bandit_agents.engine.program import FLOAT, FLOATS, INTEGER, INTEGERS, TABLE
 from bandit_agents.engine.stack import Floats, Integers, local_array
-from bandit_agents.engine.state import LANES, N_FEATURES, arm_of, header_of
+from bandit_agents.engine.state import LANES, N_FEATURES, set_context
 from bandit_agents.results.experiment import OPTIMAL, RECOMMENDED, REGRET, REWARD, SIMPLE_REGRET, SQUARED_REGRET, STEPS
 from bandit_agents.simulation.pulling import (
     CHANGES,
@@ -92,12 +92,11 @@ def play(
             begin_step(words, context, parameters, keys, step)
             if VARIES or CHANGES or step == first_step:
                 find_best_means(table, parameters, words, context, step, best)
-            _show_context(state, context)
+            set_context(state, context, 0)
             choose(state, None, arms)
             pull(table, parameters, words, context, step, outcome_keys, best, arms, rewards, totals[group])
             check_rewards(rewards, lowest_reward, highest_reward)
-            for lane in range(LANES):
-                probabilities[lane] = arm_of(state, arms[lane], lane).probability if USES_PROBABILITY else 1.0
+            read_probabilities(state, arms, probabilities)
 
             if _LATE:
                 await_reward(state, arms, 1.0)
@@ -112,7 +111,7 @@ def play(
                     entry = -1
                 learn(state, arms, rewards, probabilities, 1.0)
                 if _STOPS and winner < 0:
-                    winner = _watch(stop_states[group], None, arms[0], rewards[0], 1.0)
+                    winner = _watch(stop_states[group], None, arms[0], rewards[0])
 
             if step + 1 == checkpoints[checkpoint]:
                 _record(totals[group], curves[checkpoint], min(LANES, runs - group * LANES))
@@ -126,12 +125,6 @@ def play(
                 break
             if CHANGES:
                 change_arms(table, parameters, words, context, step, keys)
-
-
-def _show_context(state: Floats, context: Floats) -> None:
-    if N_FEATURES:
-        for feature in range(N_FEATURES):
-            header_of(state).context[feature] = context[feature]
 
 
 def _enqueue(
@@ -169,8 +162,7 @@ def _dequeue(
         arms[lane], rewards[lane] = int(queue[entry, lane]), queue[entry, LANES + lane]
         if USES_PROBABILITY:
             probabilities[lane] = queue[entry, 2 * LANES + lane]
-    for feature in range(N_FEATURES):
-        header_of(state).context[feature] = queue[entry, queue.shape[1] - N_FEATURES + feature]
+    set_context(state, queue[entry], queue.shape[1] - N_FEATURES)
     return int(links[entry, _NEXT])
 
 

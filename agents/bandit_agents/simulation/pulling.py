@@ -11,6 +11,7 @@ from bandit_agents.engine.stack import Floats, Integers, as_float, local_array, 
 from bandit_agents.engine.state import LANES, gather
 from bandit_agents.engine.views import view
 from bandit_agents.results.experiment import OPTIMAL, REGRET, REWARD
+from bandit_gym.checks import MAX_MAGNITUDE
 from bandit_gym.problems import Arm, Problem
 from bandit_gym.random import streams
 from bandit_gym.random.streams import CONTEXTS, DRIFT, ORDER, OUTCOMES, Keys, draw
@@ -97,7 +98,7 @@ def find_best_means(
         for lane in range(LANES):
             arm = view(_ARM, table, arm_number * _STRIDE + lane, table, 0, arm_number)
             mean = as_float(_mean(problem, arm, step))
-            if _CHECKS and not abs(mean) <= 1e100:
+            if _CHECKS and not abs(mean) <= MAX_MAGNITUDE:
                 raise ProblemError("mean gave a number that is NaN or too large")
             if _HINDSIGHT:
                 before[lane] = arm.sum_of_means if arm.sum_of_means > before[lane] else before[lane]
