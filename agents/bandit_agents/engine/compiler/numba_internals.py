@@ -56,8 +56,10 @@ class _Fragment(codegen.JITCodeLibrary):  # type: ignore[misc]
     vectors_in_a_loop = 0
 
     def add_ir_module(self, module: Untyped) -> None:
+        _prefer_wide_vectors(module)
         if self.vectors_in_a_loop:
             _keep_loops_for_vectorising(module, self.vectors_in_a_loop)
+        _expect_no_early_return(module)
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Untyped) -> None:
@@ -96,6 +98,32 @@ class _Whole(_Fragment):
         for options in {"opt": 0, "loop_vectorize": False, "cost": "cheap"}, {}:
             manager, builder = self._codegen._module_pass_manager(**options)
             manager.run(self._final_module, builder)
+
+
+def _prefer_wide_vectors(module: Untyped) -> None:
+    """On Intel, LLVM uses half of an AVX-512 register unless told. An attribute leaves other Numba code as it is."""
+    for function in module.functions:
+        if has_avx512() and function.blocks:
+            # llvmlite's own `add` takes only the attributes that have no value.
+            set.add(function.attributes, '"prefer-vector-width"="512"')
+
+
+def _expect_no_early_return(module: Untyped) -> None:
+    """LLVM takes the formula after `if arm.pulls == 0: return ...` to run half of the time, and so not to be worth
+    vector code. This tells it that the way to a bare `return` is rare.
+    """
+    for function in module.functions:
+        for block in function.blocks:
+            branch = block.terminator
+            if isinstance(branch, llvm.ConditionalBranch) and "prof" not in branch.metadata:
+                leaves = [_only_returns(side) for side in branch.operands[1:]]
+                if leaves[0] != leaves[1]:
+                    branch.set_weights([1 if leaf else 19 for leaf in leaves])
+
+
+def _only_returns(block: Untyped) -> bool:
+    computes = any(instruction.opname in ("call", "fadd", "fsub", "fmul", "fdiv") for instruction in block.instructions)
+    return isinstance(block.terminator, llvm.Ret) and not computes
 
 
 def _keep_loops_for_vectorising(module: Untyped, vectors: int) -> None:

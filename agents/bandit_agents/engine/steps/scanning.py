@@ -18,6 +18,8 @@ from bandit_gym.rewards import ROUNDING
 
 # Up to this many arms, one run finds its leader sooner by branching. It changes no result.
 _SHORT_SCAN = 16
+# Each leader adds this and its position to a sum. One leaves just its position, and a tie more than any position.
+_A_LEADER = 2**32
 
 
 def tie_level(best: float) -> float:
@@ -43,10 +45,10 @@ def find_best_scores(state: Floats, available: Available, best: Floats) -> None:
 
 def find_only_leaders(state: Floats, available: Available, positions: Integers) -> bool:
     """The common case, done quickly: find the position of the best score, unless some lane has a tie."""
-    levels, leaders = local_array(LANES, np.float64), local_array(LANES, np.int64)
+    levels = local_array(LANES, np.float64)
     find_best_scores(state, available, levels)
     for lane in range(LANES):
-        levels[lane], leaders[lane], positions[lane] = tie_level(levels[lane]), 0, 0
+        levels[lane], positions[lane] = tie_level(levels[lane]), -_A_LEADER
     count = count_of(state, available)
     # With a context the leader changes at random, and branches would be mispredicted.
     if LANES == 1 and count <= _SHORT_SCAN and not LAYOUT.n_features:
@@ -54,12 +56,11 @@ def find_only_leaders(state: Floats, available: Available, positions: Integers) 
     for position in range(count):
         for lane in range(LANES):
             leads = arm_of(state, number_at(available, position), lane).score >= levels[lane]
-            leaders[lane] += leads
-            positions[lane] += position if leads else 0
-    all_leaders = 0
+            positions[lane] = positions[lane] + (_A_LEADER + position) if leads else positions[lane]
+    highest = 0
     for lane in range(LANES):
-        all_leaders += leaders[lane]
-    return all_leaders == LANES
+        highest = max(highest, positions[lane])
+    return highest < _A_LEADER
 
 
 def _find_only_leader_by_branching(state: Floats, available: Available, level: float, positions: Integers) -> bool:

@@ -92,7 +92,9 @@ def return_arms(state: Floats, numbers: Integers, taken: Floats) -> None:
 def gather(source: Floats, start: int, stride: int, n_arms: int, fields: int, numbers: Integers, taken: Floats) -> None:
     """Copy the first fields of each lane's numbered arm, from arms in the shape (arms, fields, lanes)."""
     if LAYOUT.has_few_arms:
-        for number in range(n_arms):
+        for word in range(fields * LANES):
+            taken[word] = source[start + word]
+        for number in range(1, n_arms):
             blend(fields, LANES, taken, 0, source, start + number * stride, numbers, number)
     else:
         copy_lanes(fields, LANES, taken, 0, source, start, numbers, (0, stride))
