@@ -1,4 +1,4 @@
-"""Measures what docs/validation.md and docs/best-arm.md quote of clean tests. Name the parts to run, or none for all.
+"""Measures what docs/validation.md quotes of clean tests. Name the parts to run, or none for all.
 
 Every test is simulated, with a known truth, and put through `advise` or `simulate` as a user would.
 """

@@ -3,68 +3,166 @@
 import dataclasses
 import inspect
 import re
-from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 
 import gymnasium
 
 import bandit_agents
 import bandit_gym
-from bandit_agents import figures
+from bandit_agents import Policy, StoppingRule, figures
+from bandit_agents.analysis.advice import Advice
 from bandit_agents.analysis.off_policy import OffPolicyValue
 from bandit_agents.analysis.replay import PolicyReplay, Replay
+from bandit_agents.policies import POLICIES, maths
+from bandit_agents.rules.rule import Rule
 from bandit_agents.service import read_log
 from bandit_agents.service.shared_agent import Decision
 from bandit_gym.rules.hooks import ProblemRule
+from bandit_gym.tables import read_data, read_rewards
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """# Reference
 
-Every public class and function, with its arguments. `python scripts/write_reference.py` writes this page from the
-docstrings, which `help(name)` shows in full.
+Every public class and function. An argument that several share is described once: at the start of the section, or at
+the first method that takes it. `python scripts/write_reference.py` writes this page from the docstrings, which
+`help(name)` shows in full.
 """
-# Their methods are for subclasses to write, or are Gymnasium's, and the guides describe them.
+# Their methods are Gymnasium's, or the guides describe them.
 _WITHOUT_METHODS = (gymnasium.Env, gymnasium.vector.VectorEnv, bandit_gym.Problem)
-_OTHERS = (read_log, Decision, Replay, PolicyReplay, OffPolicyValue)
+# Only the library calls these.
+_LEFT_OUT = ("arm_fields", "run_fields", "built_in", "parameters", "label")
+_REFERS_BACK = re.compile(r"As for `\w+`\.")
+_RETURNED = (Advice, Decision, Replay, PolicyReplay, OffPolicyValue)
+# The bases in which a class's settings are declared and described.
+_DECLARED_IN: dict[object, type] = {bandit_gym.Problem: ProblemRule, Policy: Rule}
+
+Thing = Callable[..., object]
+Argument = tuple[str, str]  # its name and its description
 
 
 def page() -> str:
-    parts = [INTRODUCTION]
-    for module in bandit_gym, bandit_agents, figures:
-        parts.append(f"## {module.__name__}\n")
-        parts += (
-            entry for name in sorted(module.__all__, key=str.lower) for entry in _entries(getattr(module, name), name)
-        )
-    parts.append("## Logs, and what calls return\n")
-    parts += (entry for thing in _OTHERS for entry in _entries(thing, thing.__name__))
-    return "\n".join(parts)
+    agents = _public(bandit_agents, read_log)
+    policies = {name: agents.pop(name) for name in list(agents) if agents[name] in POLICIES.values()}
+    parts = [
+        INTRODUCTION,
+        *_section("bandit_gym", _public(bandit_gym)),
+        *_section("bandit_gym.tables", {thing.__name__: thing for thing in (read_data, read_rewards)}),
+        *_section("bandit_agents", agents),
+        *_policies(policies),
+        *_maths(),
+        *_section("bandit_agents.figures", _public(figures)),
+        *_section("What calls return", {thing.__name__: thing for thing in _RETURNED}),
+    ]
+    return "\n".join(part.rstrip() + "\n" for part in parts if part)
 
 
-def _entries(thing: object, name: str) -> Iterator[str]:
-    if inspect.isfunction(thing) or inspect.isclass(thing):
-        yield f"### {name}\n\n{_described(name, thing)}"
-    if inspect.isclass(thing) and not (issubclass(thing, _WITHOUT_METHODS) or hasattr(thing, "new_arm")):
-        ours = [kind for kind in thing.__mro__ if kind.__module__.startswith("bandit_")]
-        for member, value in ChainMap(*(dict(vars(kind)) for kind in reversed(ours))).items():
-            if member[0] != "_" and isinstance(value, property):
-                yield f"`{name}.{member}`: {_summary(value)}\n" if value.__doc__ else f"`{name}.{member}`\n"
-            elif member[0] != "_" and inspect.isroutine(value):
-                yield _described(f"{name}.{member}", getattr(thing, member))
+def _public(module: ModuleType, *others: Thing) -> dict[str, Thing]:
+    things = {name: getattr(module, name) for name in module.__all__} | {thing.__name__: thing for thing in others}
+    ordered = sorted(things, key=str.lower)
+    return {name: things[name] for name in ordered if inspect.isfunction(things[name]) or inspect.isclass(things[name])}
 
 
-def _described(name: str, thing: Callable[..., object]) -> str:
-    is_protocol = getattr(thing, "_is_protocol", False)
-    own_constructor = not inspect.isclass(thing) or (inspect.isfunction(thing.__init__) and not is_protocol)
-    signature = inspect.signature(thing.__init__ if inspect.isclass(thing) else thing)
-    parameters = [each for each in signature.parameters.values() if each.name != "self"] if own_constructor else []
-    documented = _arguments(thing)
+def _section(title: str, things: Mapping[str, Thing]) -> Iterator[str]:
+    shared = _shared(things.values())
+    yield f"## {title}"
+    if shared:
+        yield f"Shared arguments:\n\n{_listed(shared)}"
+    for name, thing in things.items():
+        yield f"### {name}"
+        yield ("" if thing in _RETURNED or not _parameters(thing) else f"`{_call(name, thing)}`\n\n") + _summary(thing)
+        yield _listed([argument for argument in _arguments(thing) if argument not in shared])
+        if inspect.isclass(thing) and _shows_members(thing) and (members := "".join(_members(thing))):
+            yield f"Members:\n\n{members}"
+
+
+def _policies(policies: Mapping[str, Thing]) -> Iterator[str]:
+    shared = _shared(policies.values())
+    yield "## Policies"
+    yield "These are in `bandit_agents` too. [Policies](policies.md#formulas) has their formulas. Several share:"
+    yield _listed(shared)
+    yield "The policies, with their other parameters:"
+    yield "".join(
+        f"- `{_call(name, policy)}`\n" + _listed([each for each in _arguments(policy) if each not in shared], "  ")
+        for name, policy in policies.items()
+    )
+
+
+def _maths() -> Iterator[str]:
+    """Most of its draws are also the methods of `Step`, where their arguments are described."""
+    yield f"## {maths.__name__}"
+    yield " ".join((inspect.getdoc(maths) or "").split())
+    functions = _public(maths)
+    draws = [name for name in functions if hasattr(bandit_gym.Step, name)]
+    yield f"{_names(draws)} are as in [`Step`](#step): write `beta(run, a, b)`, say."
+    yield "".join(
+        f"- `{name}({', '.join(map(_with_default, _parameters(function)))})`: {_summary(function)}\n"
+        for name, function in functions.items()
+        if name not in draws
+    )
+
+
+def _shared(things: Collection[Thing]) -> list[Argument]:
+    """For each name, the description that the most of them give it, if several do."""
+    counts = Counter(argument for thing in things if thing not in _RETURNED for argument in _arguments(thing))
+    commonest = {name: text for (name, text), count in reversed(counts.most_common()) if count > 1}
+    return sorted(commonest.items())
+
+
+def _shows_members(kind: type) -> bool:
+    return kind in (Policy, StoppingRule) or not issubclass(kind, (*_WITHOUT_METHODS, Rule, Advice))
+
+
+def _members(kind: type) -> Iterator[str]:
+    """A method's summary says what it needs, so only its options are listed."""
+    # A stopping rule shares its other methods with a policy.
+    owners = (
+        [kind] if kind is StoppingRule else [base for base in kind.__mro__ if base.__module__.startswith("bandit_")]
+    )
+    members = ChainMap(*(dict(vars(owner)) for owner in reversed(owners)))
+    public = {name: value for name, value in members.items() if name[0] != "_" and name not in _LEFT_OUT}
+    seen: set[Argument] = set()
+    for name, value in public.items():
+        if isinstance(value, property) and value.__doc__:
+            yield f"- `{name}`: {_summary(value)}\n"
+        elif inspect.isroutine(value):
+            method = getattr(kind, name)
+            options = [each.name for each in _parameters(method) if each.default is not each.empty]
+            own = [each for each in _arguments(method) if each[0] in options and not _REFERS_BACK.fullmatch(each[1])]
+            # The arguments of a rule's methods are the same few, which its guide explains.
+            yield f"- `{_call(name, method, described=not issubclass(kind, Rule))}`: {_summary(method)}\n"
+            yield _listed([each for each in own if each not in seen], "  ")
+            seen.update(own)
+    if plain := [name for name, value in public.items() if isinstance(value, property) and not value.__doc__]:
+        yield f"- {_names(plain)}\n"
+
+
+def _listed(arguments: Collection[Argument], indent: str = "") -> str:
+    by_text = defaultdict(list)
+    for name, text in arguments:
+        by_text[text].append(name)
+    return "".join(f"{indent}- {_names(names)}: {text}\n" for text, names in by_text.items())
+
+
+def _names(names: Collection[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _call(name: str, thing: Thing, *, described: bool = True) -> str:
+    parameters, documented = _parameters(thing), dict(_arguments(thing))
     missing = [each.name for each in parameters if each.name not in documented and each.kind is not each.VAR_KEYWORD]
-    if missing or not thing.__doc__:
+    if (described and missing) or not thing.__doc__:
         raise ValueError(f"the docstring of {name} does not describe: {', '.join(missing) or 'anything'}")
-    call = ", ".join(map(_with_default, parameters))
-    listed = "".join(f"\n- `{argument}`: {text}" for argument, text in documented.items())
-    return f"`{name}({call})`\n\n{_summary(thing)}\n{listed}".rstrip() + "\n"
+    return f"{name}({', '.join(map(_with_default, parameters))})"
+
+
+def _parameters(thing: Thing) -> list[inspect.Parameter]:
+    if inspect.isclass(thing) and (getattr(thing, "_is_protocol", False) or not inspect.isfunction(thing.__init__)):
+        return []
+    signature = inspect.signature(thing.__init__ if inspect.isclass(thing) else thing)
+    return [each for each in signature.parameters.values() if each.name != "self"]
 
 
 def _with_default(parameter: inspect.Parameter) -> str:
@@ -80,16 +178,12 @@ def _summary(thing: object) -> str:
     return " ".join((inspect.getdoc(thing) or "").partition("\n\n")[0].split())
 
 
-def _documenting(thing: object) -> tuple[object, ...]:
-    """A problem's settings are described where they are declared."""
-    return (thing, ProblemRule) if thing is bandit_gym.Problem else (thing,)
-
-
-def _arguments(thing: object) -> dict[str, str]:
-    text = "\n\n".join(inspect.getdoc(each) or "" for each in _documenting(thing))
+def _arguments(thing: object) -> list[Argument]:
+    owners = (thing, _DECLARED_IN[thing]) if thing in _DECLARED_IN else (thing,)
+    text = "\n\n".join(inspect.getdoc(each) or "" for each in owners)
     sections = re.findall(r"^(?:Args|Attributes):\n((?: {4}.*\n?)+)", text, re.MULTILINE)
     entries = re.findall(r"^ {4}\**(\w+): (.*(?:\n {8}.*)*)", "\n".join(sections), re.MULTILINE)
-    return {name: " ".join(text.split()) for name, text in entries}
+    return [(name, " ".join(text.split())) for name, text in entries]
 
 
 if __name__ == "__main__":

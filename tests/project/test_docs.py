@@ -91,3 +91,16 @@ def test_a_quoted_output_must_match(tmp_path):
 def test_every_link_leads_to_a_file(page):
     links = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    """As GitHub makes them from the headings. A second heading of one name gets a number."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+    names = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", prose, re.M)]
+    return [f"{name}-{names[:at].count(name)}".removesuffix("-0") for at, name in enumerate(names)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_a_section_leads_to_a_heading(page):
+    links = re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8"))
+    assert [(file, name) for file, name in links if name not in anchors(page.parent / (file or page.name))] == []

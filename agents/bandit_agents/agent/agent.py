@@ -107,6 +107,10 @@ class Agent(AgentState):
     ) -> None:
         """Learn from a pull, or from lists of them. They may come late, out of order, or from a log.
 
+        `EXP3` and `TsallisINF` weigh a reward by its probability. Without one, it gets that of the arm's latest choice
+        that has not reported, then the harmonic mean of the earlier ones, and then the arm's present probability.
+        A stopping rule looks once, after the whole of a list.
+
         Args:
             arm: The arm's number or name.
             reward: What it paid. True stands for the arm's value, or for 1 if that is unknown.
@@ -133,6 +137,8 @@ class Agent(AgentState):
         self, available: Available | None = None, context: Context | None = None, *, explore: float | None = None
     ) -> tuple[int, float]:
         """As `act`, but with the probability of the choice, which a log should keep.
+
+        For a policy that samples, it is the probability among 100 draws, of which the choice is one.
 
         Args:
             available: As for `act`.
@@ -183,6 +189,8 @@ class Agent(AgentState):
 
     def warm_start(self, pulls: ByArm, payouts: ByArm, values: ByArm | None = None) -> None:
         """Learn from counts, such as visitors and sales, without a row for each pull.
+
+        An arm may have 10¹² pulls. A policy that cannot amend gets them one by one, evenly mixed, up to 10⁸ in all.
 
         Args:
             pulls: How often each arm was pulled: a list, or a dict or a pandas Series by name or by number.
@@ -260,6 +268,8 @@ class Agent(AgentState):
         self, name: str | None = None, *, value: float | None = None, reward_range: tuple[float, float] | None = None
     ) -> int:
         """Add an arm after the others, or bring back a retired one, and return its number. Nothing learned is lost.
+
+        It starts as any arm does, except that `EXP3`, `TsallisINF` and `GradientBandit` put it level with their leader.
 
         Args:
             name: A name that no other arm has, or that of a retired arm.

@@ -167,6 +167,8 @@ class AgentState:
     def load(cls, path: FilePath, policy: type[Policy] | None = None, stop: type[StoppingRule] | None = None) -> Self:
         """A saved agent. One with a seed goes on exactly as it would have; one without draws afresh.
 
+        The same holds for `pickle`, `deepcopy` and a fork.
+
         Args:
             path: The file.
             policy: The policy's class, if it is your own.

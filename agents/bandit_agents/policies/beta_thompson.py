@@ -10,6 +10,7 @@ class BetaThompson(BetaPriorPolicy):
     """Pulls the arm with the highest draw from Beta(a + successes, b + failures).
 
     It needs bounded rewards. One that lies a share x up the range counts as x successes and 1 - x failures.
+    Agrawal and Goyal toss a coin with the chance x instead.
     Source: Thompson, "On the likelihood that one unknown probability exceeds another", 1933.
 
     Args:

@@ -17,6 +17,7 @@ class IMED(Policy[HistogramArm]):
     D is the least divergence from the arm's rewards to any distribution in the range that has the best mean μ: the
     highest mean of ln(1 - (x - μ)ν) over its rewards x, for 0 ≤ ν ≤ 1 / (top - μ). It is exact for up to 16 distinct
     amounts. Beyond that, near amounts are merged into their mean. On rewards of 0 and 1, D is kl(mean, μ).
+    A pending pull counts only in ln n, and so is never evidence against the arm.
     Source: Honda and Takemura, "Non-asymptotic analysis of a new bandit algorithm for semi-bounded rewards", 2015.
 
     >>> agent = Agent(IMED(), n_arms=2, reward_range=(0, 4))

@@ -32,6 +32,7 @@ class RBSDA(Policy[DuelArm, DuelRun]):
     The leader is the arm with the most rewards. In each round, every arm with fewer, say n, is compared with n
     rewards in a row of the leader's, from a random start. Those that earned at least as much are pulled, or the
     leader if there are none. It keeps every reward, in at most 16 bytes each.
+    A live agent reserves up to twice that. The paper's theory forces √ln r pulls where this has √ln(r / K).
     Source: Baudry, Kaufmann and Maillard, "Sub-sampling for efficient non-parametric bandit exploration", 2020.
 
     Args:

@@ -20,16 +20,18 @@ class Policy(Rule[ArmType, RunType]):
     """Pulls the arm with the highest `score`, with ties broken at random.
 
     A subclass is a frozen dataclass of parameters. It writes `score` or `set_probabilities`, and any other method
-    that it needs.
+    that it needs. It is compiled once in each process, and again after a change to it, its helpers or their constants.
+
+    Attributes:
+        counts_pending: If True, `score` is shown pending pulls as if they had paid the arm's mean, to spread a batch.
+        logging_floor: The share of choices that `Agent.choose` makes at random. A policy that samples needs some.
     """
 
-    # Whether `score` is shown the pending pulls as if they had paid the arm's mean, which spreads a batch.
     counts_pending: ClassVar[bool] = False
-    # The share of choices that `Agent.choose` makes at random, unless it is told another.
     logging_floor: ClassVar[float] = 0.0
 
     def score(self, arm: ArmType, run: RunType) -> float:
-        """How much the policy wants this arm now. It must not change the arm."""
+        """How much the policy wants this arm now. It must not change the arm, or be NaN."""
         return arm.mean
 
     def survey(self, arms: Sequence[ArmType], run: RunType) -> None:
@@ -43,7 +45,9 @@ class Policy(Rule[ArmType, RunType]):
         return 0.0
 
     def clock(self, run: RunType) -> float:
-        """Declares that an arm's score changes only when that arm learns or is chosen, or when this number does."""
+        """Declares that an arm's score changes only when that arm learns or is chosen, or when this number does.
+        A choice among K arms then takes time log K.
+        """
         return 0.0
 
     def merit(self, arm: ArmType, run: RunType) -> float:

@@ -21,11 +21,14 @@ Fields = Mapping[str, float | Floats]
 
 @dataclass(frozen=True)
 class Rule(Generic[ArmType, RunType]):
-    """A frozen dataclass of parameters, with methods that the engine calls. docs/writing-a-policy.md explains them."""
+    """A frozen dataclass of parameters, with methods that the engine calls. docs/writing-a-policy.md explains them.
 
-    # Unless it is "ignored", a reward outside the range is refused.
+    Attributes:
+        reward_range: "required" refuses unbounded problems. That and "optional" refuse a reward outside the range.
+        inherited: The fields that an added arm copies from the leading arm.
+    """
+
     reward_range: ClassVar[Literal["ignored", "optional", "required"]] = "ignored"
-    # The fields that an added arm copies from the leading arm.
     inherited: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *arguments: object, **keywords: object) -> Self:
@@ -50,7 +53,7 @@ class Rule(Generic[ArmType, RunType]):
         return {}
 
     def memory(self, n_arms: int, pulls: int) -> int:
-        """How many floats `run.memory` must hold to learn from this many rewards."""
+        """How many floats `run.memory` must hold to learn from this many rewards. It is not put back after an error."""
         return 0
 
     def check(self, run: Run) -> None:
@@ -69,7 +72,7 @@ class Rule(Generic[ArmType, RunType]):
         return self
 
     def mean_step(self, arm: ArmType, run: RunType) -> float:
-        """How far the pulled arm's mean moves towards its new reward."""
+        """How far the pulled arm's mean moves towards its new reward. By default 1 / `arm.pulls`."""
         return 1.0 / arm.pulls
 
     def learn(self, arm: ArmType, run: RunType, reward: float) -> None:
