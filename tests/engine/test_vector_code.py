@@ -12,24 +12,20 @@ pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), r
 
 JOB = """
 import numba
-from bandit_agents import UCBTuned
+from bandit_agents import UCBTuned, simulate
 from bandit_agents.engine.compiler import cache
-from bandit_agents.results.experiment import Experiment
-from bandit_agents.simulation.compiled import CompiledRunner
-from bandit_gym import KArmedBandit
 
 def print_code(name, compile_kernel):
-    kernel = compile_kernel()
-    print(kernel.library.get_asm_str())
-    return kernel
+    print(compile_kernel().library.get_asm_str())
+    print("THE USER'S", *numba.njit("void(float64[::1])")(halve).inspect_asm().values())
+    raise SystemExit
 
 def halve(numbers):
     for index in range(len(numbers)):
         numbers[index] /= 2
 
 cache.cached = print_code
-CompiledRunner(Experiment(KArmedBandit(), 10, 16, 0), UCBTuned()).prepare()
-print("THE USER'S", *numba.njit("void(float64[::1])")(halve).inspect_asm().values())
+simulate("KArmedBandit-v0", UCBTuned(), 10, 16)
 """
 
 
