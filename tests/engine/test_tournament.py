@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bandit_agents import Agent, BetaThompson, EpsilonGreedy, Softmax
+from bandit_agents import Agent, BetaThompson, EpsilonGreedy, Softmax, simulate
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.compiled import CompiledRunner
 from bandit_gym import KArmedBandit
@@ -34,6 +34,14 @@ def test_the_tree_picks_what_the_scan_picks(fast, plain, n_arms):
             agent.update(first, reward)
             if step % 2000 == 1999:
                 agent.retire_arm(first)
+
+
+@pytest.mark.parametrize("temperature", [1e-300, 1e-3, 1.0])
+def test_kept_weights_pick_what_fresh_ones_pick(temperature):
+    # At the low temperatures, nearly every reward takes a weight beyond the range of floats.
+    problem = KArmedBandit([0.5, 0.5, 0.4], [-3.0, -3.0, -4.0])
+    kept, fresh = simulate(problem, [Softmax(temperature), ScanningSoftmax(temperature)], 2000, 16).values()
+    assert np.array_equal(kept.pulls, fresh.pulls)
 
 
 @pytest.mark.parametrize(

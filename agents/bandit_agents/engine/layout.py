@@ -73,13 +73,18 @@ class Layout:
         self.definition, self._run, self.lanes, self._prompt, self._live = definition, run, lanes, prompt, live
         self.n_arms = n_arms = int(run.n_arms)
         optional = {"chosen": definition.uses_chosen or not prompt, "pending": definition.uses_pending and not prompt}
+        plain = not (definition.overrides("clock") or definition.uses_probability or definition.remembers_choices)
+        self._keeps_weights = lanes > 1 and definition.boltzmann and definition.keeps_scores and plain
         # With few arms, lanes would spend more on fetching a cheap score than on working it out again.
-        self._keeps_scores = definition.keeps_scores and (lanes == 1 or n_arms > _FEW_ARMS or definition.costly_score)
+        worth_keeping = lanes == 1 or n_arms > _FEW_ARMS or definition.costly_score
+        self._keeps_scores = definition.keeps_scores and worth_keeping and not self._keeps_weights
         learned = {"pulls": 0.0, "mean": 0.0, **definition.arm_fields}
         learned |= {name: 0.0 for name, needed in optional.items() if needed}
         learned |= {"value": math.nan} if definition.uses_value else {}
+        learned |= {"score": 0.0} if self._keeps_scores or definition.uses_probability else {}
+        learned |= {"probability": 0.0} if self._keeps_weights or definition.uses_probability else {}
         self.arm_fields, self.arm_arrays = learned | {"score": 0.0, "probability": 0.0}, dict(definition.arm_arrays)
-        self._learned = len(learned) + (2 if definition.uses_probability else 1 if self._keeps_scores else 0)
+        self._learned = len(learned)
         self.arm_fields |= {"is_retired": 0.0} if lanes == 1 else {}
         if live:
             self.arm_fields |= dict.fromkeys(_SILENCE, 0.0)
@@ -87,7 +92,9 @@ class Layout:
             self.arm_fields |= {"latest_probability": 0.0, "earlier_probability": 1.0}
         if live and definition.can_amend and isinstance(definition.rule, Policy):
             self.arm_arrays["reward_ledger"] = np.zeros(ledger.LENGTH)
-        self.run_fields = {"clock": 0.0, **definition.run_fields}
+        self.run_fields = {"clock": 0.0, **definition.run_fields} | (
+            {"weights_anchor": 0.0} if self._keeps_weights else {}
+        )
         # A live agent has room to spare, so that adding arms seldom needs new kernels.
         room = max(n_arms, _CAPACITIES[1] if live else 1)
         self._spacing = lanes if lanes > 1 else next(capacity for capacity in _CAPACITIES if capacity >= room)
@@ -153,6 +160,7 @@ class Layout:
             has_pending=definition.uses_pending and not self._prompt,
             counts_choices="chosen" in self.arm_fields,
             keeps_scores=self._keeps_scores,
+            keeps_weights=self._keeps_weights,
             has_tree=self.has_tree,
             has_few_arms=lanes > 1 and self.n_arms <= _FEW_ARMS and has_avx512(),
             # A costly score takes several arms at once, even if some of them do not exist.

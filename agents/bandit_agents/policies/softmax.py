@@ -8,16 +8,16 @@ from bandit_agents.rules.rule import ArmType, RunType
 from bandit_gym.checks import check_positive
 
 
-def boltzmann_weight(score: float, best_score: float, inverse_temperature: float) -> float:
-    """exp(score / temperature), divided by the best arm's weight so that none can overflow.
+def boltzmann_weight(score: float, anchor: float, inverse_temperature: float) -> float:
+    """exp(score / temperature), divided by the weight of an anchor at or near the best score, so that none overflows.
 
     An arm's probability is its share of all the weights.
 
     >>> round(float(boltzmann_weight(999.0, 1000.0, 1.0)), 4)
     0.3679
     """
-    weight = exp((score - best_score) * inverse_temperature)
-    return weight if score < best_score else 1.0
+    weight = exp((score - anchor) * inverse_temperature)
+    return 1.0 if score == anchor else weight
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bandit_agents.engine.errors import RuleError
+from bandit_agents.engine.steps.kept_weights import add_up_weights
 from bandit_agents.engine.steps.scanning import find_best_scores, find_by_weight, find_only_leaders, normalise, weigh
 from bandit_agents.engine.steps.scoring import EXPLORATION, SET_PROBABILITIES, score_arms, show_best_mean
 from bandit_agents.engine.steps.scratch import local_array, local_copy
@@ -99,7 +100,8 @@ def _prepare(
     for lane in range(LANES):
         # Choices take the even positions of a lane's random stream, and rewards the odd ones.
         keys[lane] = draw(key_of(state, lane), np.uint64(2) * choice)
-    score_arms(state, available, keys, best_means, surveyed)
+    if not LAYOUT.keeps_weights:
+        score_arms(state, available, keys, best_means, surveyed)
     # Inside a loop, LLVM would work out every branch of a schedule, however costly.
     shared, failed = 0.0 if NEEDS.explores_by_lane else _chance_to_explore(state, keys, 0), False
     for lane in range(LANES):
@@ -145,6 +147,9 @@ def _scan(
 
 def _find_weights(state: Floats, available: Available, keys: Keys, best_means: Floats, totals: Floats) -> None:
     """Leave each available arm's weight in its `probability`."""
+    if LAYOUT.keeps_weights:
+        add_up_weights(state, keys, best_means, totals)
+        return
     if not NEEDS.sets_probabilities:
         best = local_array(LANES, np.float64)
         find_best_scores(state, available, best)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bandit_agents.engine.errors import RuleError
+from bandit_agents.engine.steps.kept_weights import reweigh
 from bandit_agents.engine.steps.scoring import rescore
 from bandit_agents.engine.steps.scratch import local_array, local_copy
 from bandit_agents.engine.steps.slots import (
@@ -72,6 +73,8 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
         _show_reward(policy, arm, run, rewards[lane], count)
         if LAYOUT.keeps_scores:
             failed |= rescore(state, policy, arm, run)
+        if LAYOUT.keeps_weights:
+            reweigh(policy, arm, run)
     return_arms(state, pulled, taken)
     header_of(state).scores_are_stale |= failed
 

@@ -43,6 +43,7 @@ class Header(Run):
     oldest: int = 0  # the place of the oldest reward in the window
     tree_start: int = 0
     leaves: int = 0
+    weights_anchor: float  # each lane has its own, if it keeps its weights
     # The others serve a live agent.
     least_exploration: float = 0.0
     choices_to_silence: float = 0.0  # the choices after which an arm that has not reported is silent
@@ -127,6 +128,7 @@ class Places:
     has_pending: bool
     counts_choices: bool
     keeps_scores: bool
+    keeps_weights: bool  # see `kept_weights.py`
     has_tree: bool
     has_few_arms: bool
     arms_at_once: int
