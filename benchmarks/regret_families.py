@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bandit_agents import PayoutGittins, Policy, simulate
 from bandit_agents.policies.payout_gittins import signed_pulls_left
-from bandit_agents.rules.payout import PayoutRun
+from bandit_agents.rules.learned_prior import LearnedPriorRun
 from bandit_gym import Arm, EmpiricalBandit, Episode, GaussianBandit, KArmedBandit, Problem, Step, SwitchingBandit
 from bandit_gym.problems import Floats
 
@@ -21,7 +21,7 @@ Family = Callable[[Generator], Problem]
 class GittinsWithNoHorizon(PayoutGittins):
     """As a live agent plays when it is told none. `simulate` always tells it."""
 
-    def clock(self, run: PayoutRun) -> float:
+    def clock(self, run: LearnedPriorRun) -> float:
         return signed_pulls_left(run, math.inf)
 
 

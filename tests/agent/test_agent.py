@@ -101,7 +101,7 @@ def saved(tmp_path):
         (lambda text: text[:-20], "damaged"),
         (lambda text: text.replace("1.25", "1.26"), "damaged"),
         (lambda text: "[]", "format"),
-        (lambda text: text.replace('"version": 3', '"version": 4'), "version 4 is newer"),
+        (lambda text: text.replace('"version": 4', '"version": 5'), "version 5 is newer"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(saved, damage, message):

@@ -6,8 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from bandit_agents import advise
-from bandit_agents.analysis.advice.posteriors import Posteriors
-from bandit_agents.rules.learned_prior import beta_parameters, fit_prior
+from bandit_agents.analysis.advice.posteriors import Posteriors, learned_priors
 from bandit_gym.tables import Counts, Log
 from helpers import assert_mean
 
@@ -62,10 +61,9 @@ def test_a_table_worked_by_hand():
     ],
 )
 def test_chances_match_the_exact_integral(visitors, conversions, prices):
-    odds, shape = fit_prior(visitors, conversions, prices)
+    priors = learned_priors(visitors, np.divide(conversions, visitors), prices)
     means = []
-    for n, k, price in zip(visitors, conversions, prices, strict=True):
-        a, b = beta_parameters(odds, shape, price)
+    for n, k, price, (a, b) in zip(visitors, conversions, prices, priors, strict=True):
         means.append(stats.beta(max(a, 1) + k, b / min(a, 1) + n - k, scale=price))
     quantiles = np.linspace(0, 1, 4001)
     exact = [

@@ -1,24 +1,168 @@
+"""The prior that the arms learn from one another, and the hook `fit_prior` that keeps it up to date."""
+
+import copy
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
-from bandit_agents.rules.learned_prior import beta_parameters, fit_prior
+from bandit_agents import Agent, PayoutGittins, PayoutThompson, Policy, simulate
+from bandit_agents.analysis.advice.posteriors import learned_priors
+from bandit_agents.engine.errors import RuleError
+from bandit_gym import KArmedBandit
+
+both_policies = pytest.mark.parametrize("policy", [PayoutGittins(), PayoutThompson()], ids=repr)
+
+
+def prior_of(agent):
+    """The mean and the standard deviation of a new arm's mean reward."""
+    _, run = agent.fields()
+    return run.low + run.width * run.prior_mean, run.width / run.prior_precision**0.5
+
+
+def adverts(policy, n_arms=50, **options):
+    """Each has had 1,000 visitors, of whom 15 to 25 converted."""
+    agent = Agent(policy, n_arms, (0, 1), seed=0, **options)
+    agent.warm_start([1000] * n_arms, 15 + np.arange(n_arms) % 11)
+    return agent
 
 
 def test_without_data_the_prior_is_uniform():
-    assert beta_parameters(*fit_prior([0, 0], [0, 0], [1, 1]), 1) == pytest.approx((1, 1))
+    assert learned_priors([0, 0], [0, 0], [1, 1]) == [(1, 1), (1, 1)]
 
 
-@pytest.mark.parametrize(("a", "b"), [(3, 600), (10, 240), (2, 2)])
+@pytest.mark.parametrize(("a", "b"), [(3, 600), (10, 240), (2, 2), (600, 3)])
 def test_many_arms_show_the_distribution_of_their_rates(a, b):
     generator = np.random.default_rng(0)
-    payouts = generator.binomial(5000, generator.beta(a, b, 400))
+    rates = generator.binomial(5000, generator.beta(a, b, 400)) / 5000
     # The variance of 400 rates has a standard error of up to a tenth of itself.
-    assert beta_parameters(*fit_prior([5000] * 400, payouts.tolist(), [1] * 400), 1) == pytest.approx((a, b), rel=0.3)
+    assert learned_priors([5000] * 400, rates, [1] * 400)[0] == pytest.approx((a, b), rel=0.3)
+
+
+def test_dropping_the_arms_that_start_badly_does_not_bias_it():
+    generator = np.random.default_rng(0)
+    rates = generator.beta(2, 98, 20_000)
+    first = generator.binomial(50, rates)
+    more = np.where(first >= 2, 1000, 0)
+    agent = Agent(PayoutGittins(), len(rates), (0, 1))
+    agent.warm_start(50 + more, first + generator.binomial(more, rates))
+    # The pooled rate is 2.9%, and the arms' own rates average 1.4%.
+    assert prior_of(agent) == pytest.approx((rates.mean(), rates.std()), rel=0.05)
 
 
 def test_it_is_the_mean_rewards_that_are_alike():
-    values = [10, 20, 50, 100] * 10
-    odds, shape = fit_prior([10**5] * 40, [10**4 / value for value in values], values)
-    for value in 10, 1000:
-        a, b = beta_parameters(odds, shape, value)
+    values = np.array([10, 20, 50, 100] * 10)
+    for value, (a, b) in zip(values, learned_priors([10**5] * 40, 0.1 / values, values), strict=True):
         assert value * a / (a + b) == pytest.approx(0.1, rel=0.1)
+
+
+@both_policies
+@pytest.mark.parametrize("value", [None, 1, 20])
+def test_an_added_arm_is_expected_to_earn_as_the_others_do(policy, value):
+    agent = adverts(policy)
+    agent.act()
+    new = agent.add_arm(value=value)
+    assert prior_of(agent)[0] == pytest.approx(0.02, rel=0.1)
+    assert 0.005 < agent.scores[new] < 0.1
+
+
+def test_a_better_arm_that_comes_late_is_found():
+    agent, generator = adverts(PayoutGittins(), horizon=60_000), np.random.default_rng(0)
+    new = agent.add_arm()
+    for _ in range(2000):
+        arm = agent.act()
+        agent.update(arm, float(generator.random() < (0.1 if arm == new else 0.02)))
+    assert agent.pulls[new] > 1500
+
+
+def test_a_given_prior_wins():
+    agent = adverts(PayoutGittins(prior=(3, 1)), horizon=50_001)
+    # With one pull left, the index is the posterior mean.
+    assert agent.scores == pytest.approx((1000 * agent.estimates + 3) / 1004)
+
+
+def test_many_adverts_cost_far_less_than_under_the_uniform_prior():
+    problem = KArmedBandit(np.random.default_rng(0).beta(2, 100, 200).tolist())
+    results = simulate(problem, {"learned": PayoutGittins(), "uniform": PayoutGittins(prior=(1, 1))}, 10_000, 32)
+    assert results["learned"].regret.mean() < 0.8 * results["uniform"].regret.mean()
+
+
+@both_policies
+def test_a_saved_agent_goes_on_with_the_prior_that_it_had(policy):
+    agent = adverts(policy)
+    agent.act()
+    agent.update([0] * 300, [1.0] * 300)
+    loaded = Agent.from_json(agent.to_json())
+    assert prior_of(loaded) == prior_of(agent) == pytest.approx(prior_of(adverts(policy)))
+    assert [loaded.act() for _ in range(50)] == [agent.act() for _ in range(50)]
+
+
+@dataclass(frozen=True)
+class Noting(Policy):
+    """Scores every arm by the total of all arms' rewards, as of the latest fit."""
+
+    order_free = True
+
+    def start_run(self, run):
+        return {"total": 0.0, "fits": 0.0}
+
+    def fit_prior(self, arms, run):
+        run.total, run.fits = 0.0, run.fits + 1
+        for arm in arms:
+            run.total += arm.pulls * arm.mean
+
+    def clock(self, run):
+        return 0.0
+
+    def score(self, arm, run):
+        return run.total
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+class TestTheHook:
+    def test_it_sees_all_arms_once_the_rewards_have_grown_by_half(self, compiled):
+        agent, totals = Agent(Noting(), 2, compiled=compiled), []
+        for _ in range(14):
+            agent.act([1])
+            totals.append(agent.scores[1])
+            agent.update(0, 1.0)
+        assert totals == pytest.approx([0, 1, 2, 3, 3, 5, 5, 5, 8, 8, 8, 8, 12, 12])
+
+    def test_it_waits_for_the_end_of_a_log(self, compiled):
+        agent = Agent(Noting(), 2, compiled=compiled)
+        agent.update([0] * 100, [0.0] * 99 + [1.0])
+        assert agent.scores == pytest.approx([1, 1])
+        assert agent.fields()[1].fits == 1
+
+    def test_an_amendment_and_an_added_arm_make_it_due(self, compiled):
+        agent = Agent(Noting(), 2, compiled=compiled)
+        agent.update([0] * 100, [0.0] * 100)
+        agent.act()
+        agent.update(0, 1.0)
+        grown = copy.deepcopy(agent)
+        grown.add_arm()
+        assert (agent.scores[0], grown.scores[0]) == pytest.approx((0, 1))
+        agent.amend(0, 0.0, 2.0)
+        assert agent.scores[0] == pytest.approx(3)
+
+
+def test_among_many_arms_fits_wait_for_a_share_of_them():
+    agent = Agent(Noting(), 256, compiled=False)
+    for _ in range(129):
+        agent.update(agent.act(), 0.0)
+    assert agent.fields()[1].fits == 3  # after 0, 64 and 128 rewards
+    totals = []
+    for arm in np.flatnonzero(agent.pulls)[:4]:
+        agent.amend(arm, 0.0, 1.0)
+        totals.append(agent.scores[0])
+    assert totals == pytest.approx([0, 0, 0, 4])
+
+
+def test_the_hook_may_not_change_an_arm():
+    @dataclass(frozen=True)
+    class Meddling(Noting):
+        def fit_prior(self, arms, run):
+            arms[0].mean = 1.0
+
+    with pytest.raises((RuleError, ValueError), match="fit_prior sets 'mean', but it may set fits, total"):
+        Agent(Meddling(), 2, compiled=False).act()

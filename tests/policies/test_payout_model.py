@@ -151,13 +151,14 @@ class TestPriors:
 
 
 @pytest.mark.parametrize(("horizon", "left"), [(128 + 2**20, 2**20), (160, 32), (None, 640), (100, 640)])
-def test_the_gittins_index_follows_its_formula(horizon, left):
-    agent = Agent(PayoutGittins(), 3, (0, 10), values=[4, 10, 2], horizon=horizon)
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (3, 20)])
+def test_the_gittins_index_follows_its_formula(horizon, left, a, b):
+    agent = Agent(PayoutGittins(prior=(a, b)), 3, (0, 10), values=[4, 10, 2], horizon=horizon)
     agent.warm_start([8, 20, 100], [2, 0, 90])
     for score, value, n, s in zip(agent.scores, [4, 10, 2], [8, 20, 100], [2, 0, 90], strict=True):
-        p, budget = s / (n + 1), math.log(1 + left / (5 * (n + 1))) / (n + 1)
+        p, budget = (s + a - 1) / (n + a + b - 1), math.log(1 + left / (5 * (n + 1))) / (n + a + b - 1)
         q = optimize.brentq(lambda q, p=p, b=budget: special.rel_entr([p, 1 - p], [q, 1 - q]).sum() - b, p, 1 - 1e-15)
-        assert score == pytest.approx(value * max(q, (s + 1) / (n + 2)))
+        assert score == pytest.approx(value * max(q, (s + a) / (n + a + b)))
 
 
 def test_gittins_explores_with_many_pulls_left_and_not_with_one():

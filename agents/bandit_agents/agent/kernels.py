@@ -5,6 +5,7 @@ import numpy as np
 from bandit_agents.engine.steps import learning, ledger
 from bandit_agents.engine.steps.backup import back_up
 from bandit_agents.engine.steps.choosing import assess, choose, recommend
+from bandit_agents.engine.steps.scoring import fit_prior_if_due
 from bandit_agents.engine.steps.scratch import local_array
 from bandit_agents.engine.steps.slots import LAYOUT, NEEDS, Header, StoredArm
 from bandit_agents.engine.steps.state import Available, arm_of, header_of, set_context
@@ -70,6 +71,8 @@ def update_many(
 def await_reward(state: Floats, live: Available, number: int) -> None:
     """For a choice that was made elsewhere."""
     back_up(state, number)
+    if NEEDS.fits_prior:
+        fit_prior_if_due(state)
     if NEEDS.probability:
         assess(state, live, 0, False)
         _remember_probability(arm_of(state, number, 0))

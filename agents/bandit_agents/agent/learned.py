@@ -75,6 +75,7 @@ def with_another_arm(live: LiveRule, run: Run, leader: int) -> Learned:
             for name, field in arms.items():
                 field[number] = getattr(arm, name)
         learned["run"] = {name: getattr(wider, name) for name in learned["run"]}
+    learned["run"] |= {"next_fit": 0.0} if live.definition.overrides("fit_prior") else {}
     learned["arms"] = {
         name: np.concatenate([field, [field[leader] if name in rule.inherited else _first_value(live, name)]])
         for name, field in arms.items()
@@ -95,6 +96,8 @@ def as_objects(live: LiveRule) -> tuple[list[Arm], Run]:
     shared |= {"best_mean": best, "assumed_mean": best if best > -math.inf else 0.0}
     arrays = {"memory": live.layout.memory(live.state[None])[0], "context": np.zeros(live.run.n_features)}
     run = rule.new_run(**vars(live.run) | shared | arrays | read(live)["run"])
+    if definition.overrides("fit_prior") and run.pulls >= vars(run)["next_fit"]:
+        definition.method("fit_prior")(rule, arms, run)
     run.clock = definition.method("clock")(rule, run)
     return arms, run
 

@@ -17,7 +17,7 @@ from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_gym import checks
 
 LEARNING = ("mean_step", "learn", "learn_every_arm", "forget")
-CHOOSING = ("score", "survey", "set_probabilities", "exploration", "clock", "merit")
+CHOOSING = ("score", "survey", "fit_prior", "set_probabilities", "exploration", "clock", "merit")
 _SCORING = ("score", "survey", "set_probabilities")
 _TAKEN = ("chosen", "pulls", "score", "probability", *StoredArm.__annotations__)
 # A score with more arithmetic than this, such as a logarithm of `maths`, is worth keeping or doing many at a time.
@@ -40,6 +40,7 @@ class Definition:
         self.built_in = all(method.built_in for method in self.methods.values())
         self.arm_fields, self.arm_arrays = self._split(rule.arm_fields(run), _TAKEN)
         self.run_fields, self.run_arrays = self._split(rule.run_fields(run), (*vars(Run), *vars(Header)))
+        self.run_fields |= {"next_fit": 0.0} if self.overrides("fit_prior") else {}
         mentioned, own = self._mentioned_by(*self.methods), {*self.arm_fields, *self.arm_arrays}
         self.parameters = Parameters(rule, mentioned if compiled else ())
 
@@ -79,6 +80,7 @@ class Definition:
             boltzmann=self.boltzmann,
             sets_probabilities=self.sets_probabilities,
             surveys=self.overrides("survey"),
+            fits_prior=self.overrides("fit_prior"),
             learns_every_arm=self.overrides("learn_every_arm"),
             forgets=bool(self.window),
             has_clock=self.overrides("clock"),

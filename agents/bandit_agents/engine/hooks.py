@@ -39,12 +39,15 @@ def _seen_by(hook: str, definition: Definition, arm: View, run: View) -> tuple[V
     )
     # `start` may give the mean's first value, which does not make it a field of the rule's own.
     own_arm.discard("mean")
+    own_run -= {"next_fit"} if definition.overrides("fit_prior") else set()
     unknown = {"best_mean", "assumed_mean"} if hook not in _SEEING_THE_BEST else set()
     unknown |= {"score"} if hook in LEARNING else set()
     unknown |= {"context", "probability", "pending"} if isinstance(definition.rule, StoppingRule) else set()
+    unknown |= {"context", "probability", "score"} if hook == "fit_prior" else set()
     reasons = {name: f"{hook} reads {name!r}, which is not known when it is called" for name in unknown - own_arm}
-    reasons |= {"key": "clock must not draw random numbers"} if hook == "clock" else {}
+    reasons |= {"key": f"{hook} must not draw random numbers"} if hook in ("clock", "fit_prior") else {}
     arm_sets, run_sets = (own_arm | {*_SETTING[hook]}, own_run) if hook in _SETTING else (set(), set())
+    run_sets = own_run if hook == "fit_prior" else run_sets
     allowed = ", ".join(sorted(arm_sets | run_sets)) or "nothing"
 
     def why_not(name: str) -> str:

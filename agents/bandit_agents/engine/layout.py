@@ -73,7 +73,8 @@ class Layout:
         self.definition, self._run, self.lanes, self._prompt, self._live = definition, run, lanes, prompt, live
         self.n_arms = n_arms = int(run.n_arms)
         optional = {"chosen": definition.uses_chosen or not prompt, "pending": definition.uses_pending and not prompt}
-        plain = not (definition.overrides("clock") or definition.uses_probability or definition.remembers_choices)
+        ticks = definition.overrides("clock") or definition.overrides("fit_prior")
+        plain = not (ticks or definition.uses_probability or definition.remembers_choices)
         self._keeps_weights = lanes > 1 and definition.boltzmann and definition.keeps_scores and plain
         # With few arms, lanes would spend more on fetching a cheap score than on working it out again.
         worth_keeping = lanes == 1 or n_arms > _FEW_ARMS or definition.costly_score

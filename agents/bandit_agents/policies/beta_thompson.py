@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from bandit_agents.policies.maths import unit
 from bandit_agents.rules.beta_prior import BetaPriorPolicy
-from bandit_agents.rules.policy import Arm, Run
+from bandit_agents.rules.policy import FLOOR_OF_SAMPLING, Arm, Run
 
 
 @dataclass(frozen=True)
@@ -23,5 +23,8 @@ class BetaThompson(BetaPriorPolicy):
     [0.7, 0.3]
     """
 
+    logging_floor = FLOOR_OF_SAMPLING
+
     def score(self, arm: Arm, run: Run) -> float:
-        return run.low + run.width * self.posterior_draw(arm, run, unit(arm.mean, run))
+        a, b = self.given_or(arm, 1.0, 1.0)
+        return run.low + run.width * self.posterior_draw(arm, run, unit(arm.mean, run), a, b)

@@ -1,10 +1,12 @@
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from bandit_agents.policies.kl_ucb import entropy_of, upper_bound
 from bandit_agents.policies.maths import exp, log
+from bandit_agents.rules.learned_prior import LearnedPriorPolicy, LearnedPriorRun
 from bandit_agents.rules.moments import MomentsArm
-from bandit_agents.rules.payout import PayoutPolicy, PayoutRun, needs_hidden_payout, outcomes, share
+from bandit_agents.rules.payout import PayoutRun, needs_hidden_payout, outcomes, share
 from bandit_gym.random.elementary import round_to_bits
 
 # For a normal arm, the Gittins index has the budget left / (5 n) when few pulls are left, and its logarithm, less a
@@ -13,36 +15,49 @@ _PULLS_LEFT_FOR_A_TRY = 5
 
 
 @dataclass(frozen=True)
-class PayoutGittins(PayoutPolicy):
+class PayoutGittins(LearnedPriorPolicy):
     """For arms that pay nothing or one amount. It explores only as much as the pulls that are left can repay.
 
-    An arm with s payouts of v in n pulls has the index v · q, for the highest q with
-    (n + 1) · kl(s / (n + 1), q) ≤ ln(1 + left / (5 (n + 1))). The left side bounds how unlikely it is, on a uniform
-    prior, that the arm pays more often than q. With no horizon, or past it, `left` is five times the pulls so far.
+    Take an arm with s payouts of v in n pulls, the prior Beta(a, b), and N = n + a + b - 1. Its index is v · q, for
+    the highest q with N · kl((s + a - 1) / N, q) ≤ ln(1 + left / (c (n + 1))). The left side bounds how unlikely it
+    is that the arm pays more often than q. c is 5, or √(5K) for K > 5 arms. With no horizon, or past it, `left` is
+    five times the pulls so far.
     Source: this library; it approximates the finite-horizon Gittins index, after Lai, "Adaptive treatment allocation
     and the multi-armed bandit problem", 1987.
 
-    >>> agent = Agent(PayoutGittins(), n_arms=2, reward_range=(0, 4), horizon=42)
+    Args:
+        prior: As for `PayoutThompson`. By default it is learned from all the arms.
+
+    >>> agent = Agent(PayoutGittins(prior=(1, 1)), n_arms=2, reward_range=(0, 4), horizon=42)
     >>> agent.update([0, 1], [0.0, 4.0])  # with 40 left, the right side is ln 5
     >>> agent.scores.round(3).tolist()  # 4 · (1 - 1/√5), and 4 · (1 + √(4/5)) / 2
     [2.211, 3.789]
     """
 
-    def clock(self, run: PayoutRun) -> float:
+    prior: Sequence[float] | Sequence[Sequence[float]] | None = field(default=None, kw_only=True)
+
+    def clock(self, run: LearnedPriorRun) -> float:
         return signed_pulls_left(run, run.horizon)
 
-    def score(self, arm: MomentsArm, run: PayoutRun) -> float:
+    def score(self, arm: MomentsArm, run: LearnedPriorRun) -> float:
         low, high, doubt = outcomes(arm, run)
-        chance, top = share(arm.mean, low, high), run.high
+        a, b = self.prior_of_coin(arm, run, low, high)
+        seen, tried = max(arm.pulls + a + b - 1, 1.0), arm.pulls + arm.pending
+        paid = max(share(arm.mean, low, high) * arm.pulls + a - 1, 0.0)
         # A pending pull counts as if it will pay as the others did, which spreads a batch.
-        rate, pulls = chance * arm.pulls / (arm.pulls + 1), arm.pulls + arm.pending + 1
-        budget = log(1 + abs(run.clock) / (_PULLS_LEFT_FOR_A_TRY * pulls))
+        rate, pulls = paid / seen, seen + arm.pending
+        # The index supposes that no other arm is worth a try. The more there are, the less of what is left is this
+        # one's. The prior's pulls do not count here, so that an unusual arm gets its chance.
+        cost = math.sqrt(_PULLS_LEFT_FOR_A_TRY * max(run.n_arms, _PULLS_LEFT_FOR_A_TRY))
+        budget = log(1 + abs(run.clock) / (cost * (tried + 1)))
         posterior_mean = (rate * pulls + 1) / (pulls + 1)
         index = low + (high - low) * max(upper_bound(rate, entropy_of(rate), budget / pulls), posterior_mean)
 
         # The mean that the same budget allows an arm that hides a payout at the top of the range.
+        top, chance = run.high, min(paid / max(seen - 1, 1.0), 1.0)
+        misses = tried + self.prior_of_coin(arm, run, low, top)[1] - 1
         shortfall = chance * log((top - high) / (top - low))
-        hidden = top - (top - low) * exp(shortfall - doubt * budget / max(pulls - 1, 1.0))
+        hidden = top - (top - low) * exp(shortfall - doubt * budget / max(misses, 1.0))
         may_hide = (doubt > 0) & needs_hidden_payout(hidden, chance, low, high, top)
         return hidden if may_hide & (hidden > index) else index
 

@@ -15,7 +15,7 @@ from bandit_agents.rules.payout import (
 
 
 @dataclass(frozen=True)
-class PayoutIMED(PayoutPolicy):
+class PayoutIMED(PayoutPolicy[PayoutRun]):
     """IMED for arms that pay nothing or one amount. It needs no horizon.
 
     An arm counts as a coin that pays its amount, or the top of the range until it has paid. The evidence that it is

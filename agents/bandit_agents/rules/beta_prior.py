@@ -1,4 +1,4 @@
-"""What BetaThompson and PayoutThompson share: a Beta prior on each arm's chance, and a draw from its posterior."""
+"""A Beta prior on each arm's chance, which the user may give, and a draw from its posterior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bandit_agents.rules.fields import Floats
-from bandit_agents.rules.policy import FLOOR_OF_SAMPLING, Arm, Policy, Run
+from bandit_agents.rules.policy import Arm, Policy, Run
 from bandit_agents.rules.rule import ArmType, RunType
 from bandit_gym import checks
 from bandit_gym.random.distributions import beta, gamma_from_one
@@ -18,7 +18,6 @@ _UNIFORM = (1.0, 1.0)
 @dataclass(frozen=True)
 class BetaPriorPolicy(Policy[ArmType, RunType]):
     reward_range = "required"
-    logging_floor = FLOOR_OF_SAMPLING
 
     prior: Sequence[float] | Sequence[Sequence[float]] | None = None
 
@@ -44,15 +43,21 @@ class BetaPriorPolicy(Policy[ArmType, RunType]):
     def with_another_arm(self) -> Self:
         return replace(self, prior=np.vstack([self.prior_rows, _UNIFORM]).tolist()) if self._is_per_arm else self
 
-    def posterior_draw(self, arm: Arm, run: Run, chance: float) -> float:
+    def given_or(self, arm: Arm, a: float, b: float) -> tuple[float, float]:
+        """The prior that the user gave this arm, or else Beta(a, b), where both are at least 1."""
+        if self.prior is None:
+            return a, b
+        row = min(arm.number, len(self.prior_rows) - 1)
+        return self.prior_rows[row, 0], self.prior_rows[row, 1]
+
+    def posterior_draw(self, arm: Arm, run: Run, chance: float, a: float, b: float) -> float:
         """A draw from Beta(a + successes, b + failures), for an arm that has succeeded with this frequency."""
-        successes, failures = arm.pulls * chance, arm.pulls * (1 - chance)
+        a, b = a + arm.pulls * chance, b + arm.pulls * (1 - chance)
         if self.prior is None:
             # The first of two gamma draws over their sum. Shapes of 1 or more allow the quicker sampler.
-            success = gamma_from_one(run, 1 + successes)
-            return success / (success + gamma_from_one(run, 1 + failures))
-        row = min(arm.number, len(self.prior_rows) - 1)
-        return beta(run, self.prior_rows[row, 0] + successes, self.prior_rows[row, 1] + failures)
+            success = gamma_from_one(run, a)
+            return success / (success + gamma_from_one(run, b))
+        return beta(run, a, b)
 
     @property
     def _is_per_arm(self) -> bool:

@@ -1,77 +1,114 @@
-"""A Beta prior for each arm's chance to pay, learned from all the arms (empirical Bayes).
+"""A prior that is learned from all the arms (empirical Bayes), for the payout policies and for `advise`.
 
-It is the arms' mean rewards that are taken to be alike, so an arm of twice the value has half the odds. The prior
-has two numbers. `odds` is the typical odds of paying times the value. `shape` is ab / (a + b), which for rare
-payouts is how many of them the prior is worth: the arms' rates differ by about 1 / √shape of themselves.
+It is the arms' mean rewards that are taken to be alike, and not their chances to pay. So the prior is the mean and
+the precision (1 / variance) of a new arm's mean reward, with rewards moved to [0, 1]. Each arm, as a coin between
+two outcomes of its own, gets the Beta that has those two moments.
 """
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-# The shape of Beta(1, 1). The prior is never vaguer than that.
-LEAST_SHAPE = 0.5
-# The grid: shapes that grow by half up to about 200, and odds a step apart in their logarithm, around the pooled odds.
-_SHAPES, _GROWTH = 16, 1.5
-_STEPS_EACH_WAY, _STEP = 20, 0.2
+from bandit_agents.rules.beta_prior import BetaPriorPolicy
+from bandit_agents.rules.moments import MomentsArm
+from bandit_agents.rules.payout import PayoutPolicy, PayoutRun, outcomes
+
+# The fit ends once a round moves the variance by less than this share, and the mean by less than this share of a
+# standard deviation. Both are far less certain than that.
+_SETTLED, _MOST_ROUNDS = 0.05, 30
+# No prior is worth fewer pulls than the uniform one, Beta(1, 1).
+_LEAST_STRENGTH = 2.0
 
 
-def beta_parameters(odds: float, shape: float, value: float) -> tuple[float, float]:
-    """The prior Beta(a, b) of an arm with this value.
+class LearnedPriorRun(PayoutRun):
+    # At first, those of the uniform distribution.
+    prior_mean: float = 1 / 2
+    prior_precision: float = 12.0
 
-    >>> beta_parameters(1.0, LEAST_SHAPE, 1.0), beta_parameters(1.0, 2.0, 4.0)
-    ((1.0, 1.0), (2.5, 10.0))
+
+@dataclass(frozen=True)
+class LearnedPriorPolicy(PayoutPolicy[LearnedPriorRun], BetaPriorPolicy[MomentsArm, LearnedPriorRun]):
+    """A payout policy that learns its prior, unless it is given one."""
+
+    def fit_prior(self, arms: Sequence[MomentsArm], run: LearnedPriorRun) -> None:
+        if self.prior is None:
+            run.prior_mean, run.prior_precision = fitted(arms, run)
+
+    def prior_of_coin(self, arm: MomentsArm, run: LearnedPriorRun, low: float, high: float) -> tuple[float, float]:
+        """The Beta(a, b) of the arm's chance to pay `high` rather than `low`."""
+        a, b = beta_parameters(run, low, high)
+        # Below 1, a Beta would rule out chances near an end, on evidence that came from other arms.
+        return self.given_or(arm, max(a, 1.0), max(b, 1.0))
+
+
+def beta_parameters(run: LearnedPriorRun, low: float, high: float) -> tuple[float, float]:
+    """The Beta(a, b) under which a coin's mean has the prior's moments. If there is none, it is the uniform one.
+
+    >>> run = LearnedPriorRun(low=0, high=8, width=8, prior_mean=1 / 8, prior_precision=64 * 2)  # 1 ± √½
+    >>> [float(x) for high in (8, 4, 1) for x in beta_parameters(run, 0, high)]
+    [1.625, 11.375, 1.25, 3.75, 1.0, 1.0]
     """
-    return shape * (1 + odds / value), shape * (1 + value / odds)
+    below, above = _distances(run.prior_mean, run, low, high)
+    strength = _strength(below, above, run.prior_precision)
+    a = strength * below / (below + above)
+    return (a, strength - a) if strength > _LEAST_STRENGTH else (1.0, 1.0)
 
 
-def fit_prior(pulls: Sequence[float], payouts: Sequence[float], values: Sequence[float]) -> tuple[float, float]:
-    """The odds and the shape of the Beta that has the mean and the variance of a new arm's rate.
+def fitted(arms: Sequence[MomentsArm], run: PayoutRun) -> tuple[float, float]:
+    """The mean and the precision of a new arm's mean reward.
 
-    Each point of the grid is weighted by the beta-binomial likelihood of the arms' counts. Before the data, the
-    mean rate has Jeffreys' prior, and the shapes are equally likely. The values must be above 0.
+    Under the right prior, the arms' posteriors average to that prior, however the pulls were chosen. Each round
+    solves this for the first two moments, with an arm weighted by the share of its posterior that its own pulls
+    decide. One imagined arm keeps the fit vague while the real ones say little.
     """
-    highest, paid, unpaid = 0.0, 0.0, 1.0
-    for arm in range(len(pulls)):
-        highest = max(highest, values[arm])
-        paid += payouts[arm] * values[arm]
-        unpaid += pulls[arm] - payouts[arm]
-    centre = (paid + highest) / unpaid
+    pulls, paid = _LEAST_STRENGTH, _LEAST_STRENGTH / 2
+    for arm in arms:
+        pulls += arm.pulls
+        paid += arm.pulls * _unit(arm.mean, run)
+    mean = paid / pulls
+    variance, weights = _vague_variance(mean), 1.0
 
-    # The weights are summed relative to the largest so far, since their logarithms may be far below -700.
-    largest, total, first, second = -math.inf, 0.0, 0.0, 0.0
-    for rung in range(_SHAPES):
-        shape = LEAST_SHAPE * _GROWTH**rung
-        for step in range(-_STEPS_EACH_WAY, _STEPS_EACH_WAY + 1):
-            odds = centre * math.exp(step * _STEP)
-            a, b = beta_parameters(odds, shape, highest)
-            mean = a / (a + b)
-            log_weight = math.log(mean * b / (a + b)) / 2
-            log_weight += _log_likelihood(pulls, payouts, values, odds, shape)
-            if log_weight > largest:
-                fade, largest = math.exp(largest - log_weight), log_weight
-                total, first, second = total * fade, first * fade, second * fade
-            weight = math.exp(log_weight - largest)
-            total += weight
-            first += weight * mean
-            second += weight * mean * (a + 1) / (a + b + 1)
+    for _ in range(_MOST_ROUNDS):
+        # For the mean, the imagined arm has paid each end of the range once.
+        imagined = 2 / (2 + _strength(mean, 1 - mean, 1 / variance))
+        weights, moves, squares, skewed_weights = 0.0, imagined * (1 / 2 - mean), 0.0, 0.0
+        for arm in arms:
+            if arm.pulls > 0:
+                low, high, _doubt = outcomes(arm, run)
+                below, above = _distances(mean, run, low, high)
+                strength = _strength(below, above, 1 / variance)
+                weight = arm.pulls / (arm.pulls + strength)
+                move = weight * (_unit(arm.mean, run) - mean)
+                # A coin's posterior widens as it moves towards even odds.
+                skew = (above - below) / (arm.pulls + strength + 1) if strength > _LEAST_STRENGTH else 0.0
+                weights, moves = weights + weight, moves + move
+                squares, skewed_weights = squares + move * (move + skew), skewed_weights + weight * skew
 
-    mean = first / total
-    spread = mean * (1 - mean)
-    variance = second / total - mean * mean
-    if spread <= 0 or variance <= 0:
-        return centre, LEAST_SHAPE
-    return highest * mean / (1 - mean), max(spread * (spread / variance - 1), LEAST_SHAPE)
-
-
-def _log_likelihood(
-    pulls: Sequence[float], payouts: Sequence[float], values: Sequence[float], odds: float, shape: float
-) -> float:
-    total = 0.0
-    for arm in range(len(pulls)):
-        a, b = beta_parameters(odds, shape, values[arm])
-        total += _log_beta(a + payouts[arm], b + pulls[arm] - payouts[arm]) - _log_beta(a, b)
-    return total
+        step, before = moves / (weights + imagined), variance
+        mean += step
+        # The mean takes one arm's worth of freedom, and the imagined arm adds one.
+        variance = (max(squares - step * skewed_weights, 0.0) + _vague_variance(mean)) / max(weights, 1.0)
+        weights += imagined
+        if step * step < _SETTLED**2 * before and abs(variance - before) < _SETTLED * before:
+            break
+    # A new arm is also as uncertain as the mean itself.
+    return mean, 1 / (variance * (1 + 1 / weights))
 
 
-def _log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+def _vague_variance(mean: float) -> float:
+    """Of the Beta with this mean whose lesser parameter is ½, as in Jeffreys' prior."""
+    nearer = min(mean, 1 - mean)
+    return nearer * nearer * (1 - nearer) / (1 / 2 + nearer)
+
+
+def _strength(below: float, above: float, precision: float) -> float:
+    """How many pulls the prior is worth: a + b."""
+    return max(below * above * precision - 1, _LEAST_STRENGTH)
+
+
+def _distances(mean: float, run: PayoutRun, low: float, high: float) -> tuple[float, float]:
+    """From the low outcome up to the prior's mean, and from there to the high one."""
+    return mean - _unit(low, run), _unit(high, run) - mean
+
+
+def _unit(reward: float, run: PayoutRun) -> float:
+    return (reward - run.low) * (1 / run.width)

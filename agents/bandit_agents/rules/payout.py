@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from typing_extensions import TypeVar
+
 from bandit_agents.rules.moments import RESIDUE, MomentsArm, moments_after
 from bandit_agents.rules.policy import Policy, Run
 from bandit_gym.random.elementary import round_to_bits
@@ -23,8 +25,11 @@ class PayoutRun(Run):
     top_payouts: float = 0.0  # rewards at the top of the range
 
 
+PayoutRunType = TypeVar("PayoutRunType", bound=PayoutRun, default=PayoutRun)
+
+
 @dataclass(frozen=True)
-class PayoutPolicy(Policy[MomentsArm, PayoutRun]):
+class PayoutPolicy(Policy[MomentsArm, PayoutRunType]):
     """Learns each arm's mean and its moments, in widths of the range, which is all that `outcomes` needs."""
 
     reward_range = "required"

@@ -37,6 +37,13 @@ class Policy(Rule[ArmType, RunType]):
     def survey(self, arms: Sequence[ArmType], run: RunType) -> None:
         """Look at all available arms before they are scored, and set fields of the run."""
 
+    def fit_prior(self, arms: Sequence[ArmType], run: RunType) -> None:
+        """Look at every arm, available or not, and set fields of the run. All scores are then worked out again.
+
+        It is called before the first choice, and before a later one if the rewards have grown by half, an arm has
+        been added or rewards have been amended. Unlike `survey`, it lets scores be kept in between: see `clock`.
+        """
+
     def set_probabilities(self, arms: Sequence[ArmType], run: RunType) -> None:
         """Choose otherwise than by the highest score: give each available arm a weight, as its `probability`."""
 

@@ -43,10 +43,10 @@ class Replica:
         if event.kind == "choice":
             if event.context is not None:
                 self.features = self.features.including(json.loads(event.context))
+            # Even if its 0 follows at once: a choice is when a prior is fitted, here as in the worker that made it.
+            agent.await_reward(arm)
             if self.amends:
                 agent.update(arm, 0.0, event.probability, self._row(event))
-            else:
-                agent.await_reward(arm)
         elif event.kind == "reward":
             if self.amends and event.replaces is not None and event.amount not in (None, event.replaces):
                 agent.amend(arm, event.replaces, event.amount, context=self._row(event))

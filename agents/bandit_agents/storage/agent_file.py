@@ -20,7 +20,7 @@ from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_agents.storage import agent_migration
 from bandit_gym import checks
 
-FORMAT, VERSION = "bandit-gym agent", 3
+FORMAT, VERSION = "bandit-gym agent", 4
 
 Restored = TypeVar("Restored")
 Kind = TypeVar("Kind", bound=Rule)
@@ -112,7 +112,7 @@ def parse(
     try:
         content: Any = json.loads(text)
         version = content.get("version") if isinstance(content, dict) else None
-        check_format(content, FORMAT, version if version in (1, 2) else VERSION)
+        check_format(content, FORMAT, version if version in (1, 2, 3) else VERSION)
         if content.pop("checksum", None) != _checksum(content):
             raise ValueError("it is damaged: its checksum does not match")
         low, high = content["reward_range"]
@@ -120,6 +120,7 @@ def parse(
         made = _rule("policy", content["policy"], policy, POLICIES)
         content = agent_migration.from_version_1(content, made) if version == 1 else content
         content = agent_migration.from_version_2(content, made) if version in (1, 2) else content
+        content = agent_migration.from_version_3(content, made) if version in (1, 2, 3) else content
         return restore(made, content["stop"] and _rule("stop", content["stop"], stop, STOPPING_RULES), content)
     except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"cannot load an agent {source}: it is damaged ({error})") from error

@@ -9,8 +9,10 @@ import numpy as np
 from bandit_agents.engine.steps import ledger
 from bandit_agents.engine.steps.learning import LONGEST_FADE
 from bandit_agents.policies import IMED, GaussianThompson, GradientBandit, UCBTuned
+from bandit_agents.rules.fields import declared
 from bandit_agents.rules.histogram import MOST_AMOUNTS
-from bandit_agents.rules.payout import PayoutPolicy
+from bandit_agents.rules.learned_prior import LearnedPriorPolicy, LearnedPriorRun
+from bandit_agents.rules.payout import PayoutPolicy, PayoutRun
 from bandit_agents.rules.policy import Policy, Run
 from bandit_gym.rewards import range_width
 
@@ -52,6 +54,13 @@ def from_version_2(content: Content, policy: Policy) -> Content:
     # A long history no longer puts off the halving of pending pulls.
     state["next_fade"] = min(state["next_fade"], pulls.sum() + LONGEST_FADE)
     return content | {"features": None, "compiled": True}
+
+
+def from_version_3(content: Content, policy: Policy) -> Content:
+    if isinstance(policy, LearnedPriorPolicy):
+        # The prior is fitted before the next choice, to all that the arms have learned.
+        content["state"]["run"] |= {**declared(LearnedPriorRun, PayoutRun), "next_fit": 0.0}
+    return content
 
 
 def _gradient_bandit(state: Content, reward_range: tuple[float, float]) -> None:

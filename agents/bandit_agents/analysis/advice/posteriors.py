@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bandit_agents.analysis.advice.samples import Moments, Sample, two_rewards
-from bandit_agents.rules.learned_prior import beta_parameters, fit_prior
+from bandit_agents.rules.learned_prior import LearnedPriorRun, beta_parameters, fitted
+from bandit_agents.rules.moments import MomentsArm
 from bandit_gym.beta import beta_quantile
 from bandit_gym.problems import Floats
 
@@ -42,10 +43,10 @@ class Posteriors:
             return cls.of([_with_extremes(sample) for sample in samples])
         pulls, values = [sample.moments.count for sample, _ in paying], [abs(size) for _, size in paying]
         paid = [s.paid if s.varied else min(max(s.moments.mean / size, 0.0), 1.0) for s, size in paying]
-        odds, shape = fit_prior(pulls, np.multiply(pulls, paid).tolist(), values)
+        priors = iter(learned_priors(pulls, paid, values))
         return cls.of(
             [
-                _with_prior(sample, size, *beta_parameters(odds, shape, abs(size))) if size else _with_extremes(sample)
+                _with_prior(sample, size, *next(priors)) if size else _with_extremes(sample)
                 for sample, size in zip(samples, sizes, strict=True)
             ]
         )
@@ -110,6 +111,16 @@ class Posteriors:
             grid, order = np.unique(np.append(grid, added), return_index=True)
             below = np.vstack([below, self.chances_below(added[:, None])])[order]
         return grid, below
+
+
+def learned_priors(
+    pulls: Sequence[float], rates: Sequence[float], values: Sequence[float]
+) -> list[tuple[float, float]]:
+    """The Beta(a, b) of each arm's rate, as a payout policy that knew the values would learn it."""
+    run = LearnedPriorRun(low=0, high=max(values), width=max(values))
+    arms = [MomentsArm(pulls=n, mean=rate * v, value=v) for n, rate, v in zip(pulls, rates, values, strict=True)]
+    run.prior_mean, run.prior_precision = fitted(arms, run)
+    return [beta_parameters(run, 0, value) for value in values]
 
 
 def intervals(samples: Sequence[Sample]) -> tuple[Floats, Floats]:

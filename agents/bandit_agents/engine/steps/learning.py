@@ -4,7 +4,7 @@ import numpy as np
 
 from bandit_agents.engine.errors import RuleError
 from bandit_agents.engine.steps.kept_weights import reweigh
-from bandit_agents.engine.steps.scoring import rescore
+from bandit_agents.engine.steps.scoring import hasten_fit, rescore
 from bandit_agents.engine.steps.scratch import local_array, local_copy
 from bandit_agents.engine.steps.slots import (
     HEADER_LENGTH,
@@ -98,6 +98,8 @@ def amend(state: Floats, number: int, old_reward: float, new_reward: float) -> N
     for reward, count in (new_reward, 1.0), (old_reward, -1.0):
         run.pulls += count
         _show_reward(policy, arm, run, reward, count)
+    if NEEDS.fits_prior:
+        hasten_fit(run)
     if LAYOUT.keeps_scores:
         header_of(state).scores_are_stale |= rescore(state, policy, arm, run)
 

@@ -33,10 +33,15 @@ from bandit_gym.random.streams import Keys, draw
 
 # A choice's key branches for each method that may draw. An arm's score takes its number plus 2.
 EXPLORATION, SURVEY, SET_PROBABILITIES = (np.uint64(2**40 + branch) for branch in range(3))
+# A prior is fitted again once the rewards have grown by half. A fit visits every arm, so it also waits for a reward
+# for every four arms, or an amendment for every 64. Refitting more often gained nothing in benchmarks/regret.py.
+_GROWTH_FOR_A_FIT, _ARMS_A_REWARD, _ARMS_AN_AMENDMENT = 1.5, 4, 64
 
 
 def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floats, surveyed: bool) -> None:
     """Bring the available arms' scores up to date."""
+    if NEEDS.fits_prior:
+        fit_prior_if_due(state)
     ticked = _read_clock(state) if NEEDS.has_clock else False
     if not LAYOUT.keeps_scores:
         _find_best_means(state, available, best_means)
@@ -49,6 +54,22 @@ def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floa
         if LAYOUT.has_tree:
             rebuild_tree(state)
         header_of(state).scores_are_stale = False
+
+
+def fit_prior_if_due(state: Floats) -> None:
+    """Only before a choice, since part of a sorted log looks nothing like the whole. All lanes are due together."""
+    if header_of(state).pulls >= header_of(state).next_fit:
+        header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+        for lane in range(LANES):
+            run = run_of(header, state, lane)
+            HOOKS.fit_prior(policy_of(parameters, state), arms_of(state, None, lane), run)
+            run.next_fit = max(run.pulls * _GROWTH_FOR_A_FIT, run.pulls + run.all_arms / _ARMS_A_REWARD)
+        header_of(state).scores_are_stale = True
+
+
+def hasten_fit(run: Header) -> None:
+    """After an amendment: a few can be all the sales that there are."""
+    run.next_fit = min(run.next_fit, run.pulls + run.all_arms / _ARMS_AN_AMENDMENT) - 1
 
 
 def _read_clock(state: Floats) -> bool:

@@ -37,6 +37,7 @@ class Header(Run):
     choices: np.uint64 = np.uint64(0)
     inverse_temperature: float = 1.0
     next_fade: float = 0.0
+    next_fit: float  # the pulls at which `fit_prior` is due; it is kept with the rule's own fields
     scores_are_stale: bool = True
     window: int = 0
     window_start: int = 0
@@ -73,6 +74,7 @@ class Hooks:
     score: Callable[[Rule, Arm, Run], float]
     score_or_nan: Callable[[Rule, Arm, Run], float]
     survey: Callable[[Rule, Sequence[Arm], Run], None]
+    fit_prior: Callable[[Rule, Sequence[Arm], Run], None]
     set_probabilities: Callable[[Rule, Sequence[Arm], Run], None]
     exploration: Callable[[Rule, Run], float]
     clock: Callable[[Rule, Run], float]
@@ -92,6 +94,7 @@ class Needs:
     boltzmann: bool  # scores give Boltzmann weights; otherwise the highest wins
     sets_probabilities: bool
     surveys: bool
+    fits_prior: bool
     learns_every_arm: bool
     forgets: bool
     has_clock: bool
