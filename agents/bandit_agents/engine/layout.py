@@ -27,6 +27,8 @@ from bandit_gym.arrays import Floats
 from bandit_gym.random.streams import Keys
 
 _CACHE_LINE = 8
+# With room for this many, most rules have their fields in the same places, and so share compiled steps.
+_USUAL_PARAMETERS = 12
 # A single lane may score this many arms at once, so its capacity is a multiple of it.
 _ARMS_AT_ONCE = 16
 # The distance between an arm's fields is compiled in, so it comes in a few sizes. Powers of two collide in the cache.
@@ -108,7 +110,7 @@ class Layout:
         self._backs_up = may_fail
         self._backs_up_all = may_fail and bool(changes_all or definition.overrides("learn_every_arm"))
 
-        self.size = HEADER_LENGTH + definition.parameters.length
+        self.size = HEADER_LENGTH + max(definition.parameters.length, _USUAL_PARAMETERS)
         self._keys_start = self._reserve(lanes)
         self._run_start = self._reserve(len(self.run_fields) * lanes)
         self._run_arrays = {name: self._reserve(array.size) for name, array in definition.run_arrays.items()}

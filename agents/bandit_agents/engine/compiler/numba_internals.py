@@ -37,13 +37,18 @@ from numba.core.typing.templates import AttributeTemplate
 
 __all__ = ["AttributeTemplate", "CPUCallConv", "Lower", "RefType", "cgutils", "ir", "iternext_impl"]
 
-# For closures, `with` and array expressions, which only a user's code may have.
+# For closures, `with`, array expressions and reference counts, which only a user's code may need.
 _PASSES_WE_NEVER_NEED = (
     "inline_closure_likes",
     "with_lifting",
     "nopython_rewrites",
     "literal_unroll",
     "annotate_types",
+    "make_function_op_code_to_jit_function",
+    "inline_inlinables",
+    "find_literally",
+    "nopython_supported_feature_validation",
+    "ir_legalization",
 )
 # A Numba dispatcher or type, an LLVM value, and the like. None of them has type hints.
 Untyped = Any
