@@ -18,6 +18,7 @@ MAX_ARMS = 1_000_000
 MAX_STEPS = 10**12
 MAX_DELAY = 10**6
 MAX_FEATURES = 10_000
+MAX_ARMS_TIMES_FEATURES = 10**7
 MAX_TABLE_SIZE = 10**8
 # Squares and long sums of such numbers still fit in a float.
 MAX_MAGNITUDE = 1e100

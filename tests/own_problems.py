@@ -83,3 +83,61 @@ class Flicker(Problem):
 
 
 OWN_PROBLEMS = [Poisson(), Seasons(), Flicker()]
+
+
+@dataclass(frozen=True)
+class Adverts(Problem):
+    """An advert tires when it is shown, and more when it is clicked. It recovers at rest."""
+
+    n_arms: int = 3
+    reacts: bool = True
+    reward_range = (0, 1)
+    varies = False
+
+    def arms(self, episode):
+        return {"appeal": 0.5 + 0.4 * episode.uniform(), "freshness": 1}
+
+    def mean(self, arm, step):
+        return arm.appeal * arm.freshness
+
+    def reward(self, arm, step):
+        return step.uniform() < self.mean(arm, step)
+
+    def change(self, arm, step):
+        if self.reacts and step.pulled == arm.number:
+            arm.freshness *= 0.9 - 0.1 * step.paid
+        else:
+            arm.freshness += 0.1 * step.uniform() * (1 - arm.freshness)
+
+
+@dataclass(frozen=True)
+class Shelf(Problem):
+    """Each product shows its price, which wanders, and how well it suits the visitor."""
+
+    vectorized: bool = False
+    wander: float = 0.0
+    n_arms, n_features = 4, 3
+
+    def arms(self, episode):
+        return {"price": episode.uniform(), "style": episode.normal()}
+
+    def context(self, step):
+        step.context[1] = step.normal()
+
+    def arm_context(self, arm, step):
+        step.context[0] = arm.price
+        step.context[1] *= arm.style
+        step.context[2] = step.uniform()
+
+    def mean(self, arm, step):
+        return step.context[1] - step.context[0]
+
+    def reward(self, arm, step):
+        return self.mean(arm, step) + step.normal()
+
+    def change(self, arm, step):
+        arm.price += self.wander * step.normal()
+
+    @property
+    def changes(self):
+        return self.wander > 0

@@ -12,12 +12,12 @@ from bandit_gym import checks
 from bandit_gym.envs.plain_spec import PlainSpec, ProblemArgument, problem_from
 from bandit_gym.envs.rendering import RENDER_MODES, Scoreboard, check_render_mode
 from bandit_gym.envs.spaces import observation_space
-from bandit_gym.problems import Floats, KArmedBandit
+from bandit_gym.problems import Floats, KArmedBandit, Problem
 from bandit_gym.random import streams
 from bandit_gym.rewards import optimal_arms
 from bandit_gym.rules import faults
 from bandit_gym.rules.episode import RunningEpisode
-from bandit_gym.rules.stretch import start_episode
+from bandit_gym.rules.stretch import EpisodeAhead, plays_ahead
 
 
 class BanditEnv(gymnasium.Env[Any, Any]):
@@ -25,7 +25,8 @@ class BanditEnv(gymnasium.Env[Any, Any]):
 
     Action: the arm to pull, `Discrete(n_arms)`.
     Observation: the problem's context, a `Box`; or always 0, `Discrete(1)`, if it has none.
-    Reward: what the arm paid. `info["regret"]` is the best arm's mean minus the pulled arm's mean.
+    Reward: what the arm paid. `info["regret"]` is the best arm's mean minus the pulled arm's mean. Arms that
+        react to pulls have no regret.
     Episode end: `gym.make` truncates it at `max_episode_steps`, and a table does at its last row.
 
     Args:
@@ -61,7 +62,10 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         self._lowest, self._highest = faults.limits_of(self.problem, "reward")
         self._built_in = self.problem.built_in
         self._scoreboard = Scoreboard(self.names) if render_mode else None
-        self._plain = not (render_mode or self.problem.n_features or self.max_steps)
+        self._has_context, self._reacts = bool(self.problem.n_features), self.problem.reacts
+        self._plain = not (
+            render_mode or self._has_context or self._reacts or self.max_steps or plays_ahead(self.problem)
+        )
 
     @property
     def expected_rewards(self) -> Floats:
@@ -71,6 +75,7 @@ class BanditEnv(gymnasium.Env[Any, Any]):
     @property
     def optimal_arms(self) -> NDArray[np.intp]:
         """Every arm whose expected reward is the highest."""
+        check_has_regret(self.problem)
         return optimal_arms(self.expected_rewards)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -93,7 +98,7 @@ class BanditEnv(gymnasium.Env[Any, Any]):
         if episode:
             episode.restart(key, same_arms=self.problem.fixed)
         else:
-            episode = self._episode = start_episode(self.problem, key)
+            episode = self._episode = (EpisodeAhead if plays_ahead(self.problem) else RunningEpisode)(self.problem, key)
         if self._scoreboard:
             self._scoreboard = Scoreboard(self.names)
         return self._observation(episode), {}
@@ -109,6 +114,8 @@ class BanditEnv(gymnasium.Env[Any, Any]):
             arm = checks.check_arm("action", action, self.n_arms)
         if episode is None:
             raise ResetNeeded("call reset() before step()")
+        if not self._plain:
+            return self._step_with_extras(episode, arm)
 
         step = episode.step
         if step.number >= episode.ready_until:
@@ -120,20 +127,27 @@ class BanditEnv(gymnasium.Env[Any, Any]):
             raise faults.failure(self.problem, "reward", error, arm, step.number) from error
         if type(reward) is not float or not (self._built_in or self._lowest <= reward <= self._highest):
             reward = faults.checked(self.problem, "reward", reward, arm, step.number)
-        info = {"regret": episode.regrets[arm]}
         step.number += 1
-
-        if self._plain:
-            return 0, reward, self.one_pull, False, info
-        if self._scoreboard:
-            self._scoreboard.record(arm, reward)
-        return self._observation(episode), reward, self.one_pull, step.number == self.max_steps, info
+        return 0, reward, self.one_pull, False, {"regret": episode.regrets[arm]}
 
     def render(self) -> Any:
         return self._scoreboard.render(self.render_mode) if self._scoreboard else None
 
+    def _step_with_extras(self, episode: RunningEpisode, arm: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """With a context, arms that change, a last step, or rendering."""
+        reward, regret = episode.pull(arm)
+        if self._scoreboard:
+            self._scoreboard.record(arm, reward)
+        info = {} if self._reacts else {"regret": regret}
+        return self._observation(episode), reward, self.one_pull, episode.step.number == self.max_steps, info
+
     def _observation(self, episode: RunningEpisode) -> int | Floats:
-        return episode.context().copy() if self.problem.n_features else 0
+        return episode.context().copy() if self._has_context else 0
+
+
+def check_has_regret(problem: Problem) -> None:
+    if problem.reacts:
+        raise ValueError(f"{problem.id} reacts to pulls, so the arm with the highest mean may not be the best to pull")
 
 
 def check_run(options: dict[str, Any] | None) -> int | None:

@@ -14,4 +14,4 @@ def observation_space(problem: Problem) -> "Box | Discrete[np.int64]":
     # Where the problem gives no bound, the space's samples still fit a network's float32.
     largest = float(np.finfo(np.float32).max)
     low, high = np.nan_to_num(problem.context_range, posinf=largest, neginf=-largest).tolist()
-    return Box(low, high if low < high else low + abs(low) + 1, (problem.n_features,), np.float64)
+    return Box(low, high if low < high else low + abs(low) + 1, problem.context_shape, np.float64)

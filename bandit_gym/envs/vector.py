@@ -16,7 +16,7 @@ from bandit_gym.arrays import Mask
 from bandit_gym.envs.plain_spec import PlainSpec, ProblemArgument, problem_from
 from bandit_gym.envs.rendering import RENDER_MODES, Scoreboards
 from bandit_gym.envs.seeds import EpisodeKeys, Seeds
-from bandit_gym.envs.single import BanditEnv, check_run
+from bandit_gym.envs.single import BanditEnv, check_has_regret, check_run
 from bandit_gym.envs.spaces import observation_space
 from bandit_gym.problems import Floats, KArmedBandit
 from bandit_gym.rewards import optimal_arms
@@ -57,7 +57,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         self.problem = problem = problem_from(problem, parameters)
         self.n_arms, self.names, self.reward_range = problem.n_arms, problem.names, problem.reward_range
-        own_numbers = (1 + problem.n_features) * (1 if problem.fixed else self.n_arms)
+        own_numbers = (1 + problem.n_features) * (1 if problem.fixed and not problem.has_arm_features else self.n_arms)
         most_envs = max(1, min(MAX_ENVS, checks.MAX_TABLE_SIZE // own_numbers))
         self.num_envs = checks.check_integer("num_envs", num_envs, 1, most_envs)
         self.one_pull = checks.check_flag("one_pull", one_pull)
@@ -92,6 +92,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     @property
     def optimal_arms(self) -> tuple[NDArray[np.intp], ...]:
         """For each environment, every arm whose expected reward is the highest."""
+        check_has_regret(self.problem)
         return tuple(map(optimal_arms, self.expected_rewards))
 
     @property  # type: ignore[override]
@@ -164,7 +165,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         if self._scoreboards:
             self._scoreboards.record(self._all, arms, rewards)
         self._clock += 1
-        info = {"regret": regrets, "_regret": self._all.copy()}
+        info = {} if self.problem.reacts else {"regret": regrets, "_regret": self._all.copy()}
         if self.one_pull or self._clock == self._next_deadline:
             return self._end_episodes(rewards, info, self._all)
         return self._observations(), rewards, np.zeros(size, np.bool_), np.zeros(size, np.bool_), info
@@ -193,7 +194,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             rewards, regrets = episodes.pull(arms, pulling)
             if self._scoreboards:
                 self._scoreboards.record(pulling, arms, rewards)
-            info = {"regret": regrets, "_regret": pulling}
+            info = {} if self.problem.reacts else {"regret": regrets, "_regret": pulling}
         self._clock += 1
         self._deadlines += resting
         self._next_deadline = int(self._deadlines.min())
@@ -206,7 +207,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             truncated |= self._exhausted()
         ended = terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info = _with_final_info(self._observations(), info["regret"], ended)
+            info = _with_final_info(self._observations(), info.get("regret"), ended)
             self._start_episodes(ended)
         else:
             self._ended = ended if ended.any() else None
@@ -247,15 +248,15 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         return which
 
 
-def _with_final_info(observations: NDArray[Any], regrets: Floats, ended: Mask) -> dict[str, Any]:
+def _with_final_info(observations: NDArray[Any], regrets: Floats | None, ended: Mask) -> dict[str, Any]:
     """In same-step mode, the last step of an episode reports under "final_info"."""
     final = np.array(0, object) if observations.ndim == 1 else np.fromiter(observations, object, len(ended))
     info: dict[str, Any] = {
         "final_obs": np.where(ended, final, np.array(None)),
         "_final_obs": ended.copy(),
-        "final_info": {"regret": np.where(ended, regrets, 0.0), "_regret": ended.copy()},
+        "final_info": {} if regrets is None else {"regret": np.where(ended, regrets, 0.0), "_regret": ended.copy()},
         "_final_info": ended.copy(),
     }
-    if not ended.all():
+    if regrets is not None and not ended.all():
         info |= {"regret": np.where(ended, 0.0, regrets), "_regret": ~ended}
     return info

@@ -23,7 +23,9 @@ _RESTS_ON = {
     "variances": {"arms", "reward"},
     "divergence": {"mean", "reward"},
     "changes": {"change"},
-    "context_range": {"context"},
+    "change_only_adds": {"change"},
+    "has_arm_features": {"arm_context"},
+    "context_range": {"context", "arm_context"},
 }
 
 
@@ -92,8 +94,8 @@ class Problem(ProblemRule[ArmT], metaclass=_Checked):
 
     @property
     def has_best_arm(self) -> bool:
-        """Whether an arm can be named as the best at a step, whoever the visitor and whatever the row."""
-        return not (self.hindsight or (self.varies and self.n_features))
+        """Whether an arm can be named as the best at a step, whoever the visitor and whatever was pulled before."""
+        return not (self.hindsight or self.reacts or (self.varies and self.n_features))
 
     @property
     def expected_rewards(self) -> Floats:

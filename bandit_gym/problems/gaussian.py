@@ -35,7 +35,7 @@ class GaussianBandit(Problem[GaussianArm]):
 
     id = "GaussianBandit-v0"
     varies = False
-    vectorized = True
+    vectorized = change_only_adds = True
     by_arm = ("means", "deviations")
 
     means: Sequence[float] | None = None

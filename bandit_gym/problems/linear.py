@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_gym import checks
@@ -24,6 +25,8 @@ class LinearArm(Arm):
 class LinearBandit(Problem[LinearArm]):
     """Each step shows a context x of N(0, 1) features, and arm k pays weights[k] · x plus Gaussian noise.
 
+    With `shared`, each arm k shows features x[k] of its own, and pays weights · x[k] plus the noise.
+
     Args:
         n_arms: The number of arms, if `weights` does not give it. The default is 5.
         n_features: The length of the context, if `weights` does not give it. The default is 10.
@@ -31,6 +34,7 @@ class LinearBandit(Problem[LinearArm]):
         weights: A row for each arm, with a weight for each feature. Without them, each episode draws every
             weight from N(0, 1 / n_features), so that an arm's mean has a variance of about 1.
         names: A name for each arm.
+        shared: All arms share one row of weights, and the context has a row for each arm.
     """
 
     id = "LinearBandit-v0"
@@ -42,27 +46,37 @@ class LinearBandit(Problem[LinearArm]):
     noise: float = 1.0
     weights: ArrayLike | None = None
     names: Sequence[str] = UNSET
+    shared: bool = False
 
     def __post_init__(self) -> None:
-        weights, shape = None, (5, 10)
-        if self.weights is not None:
+        weights, shape, shared = None, (5, 10), checks.check_flag("shared", self.shared)
+        if self.weights is not None and shared:
+            weights = checks.check_array("weights", self.weights, ("features",), -_LARGEST, _LARGEST)
+            shape = shape[0], len(weights)
+        elif self.weights is not None:
             weights = checks.check_array("weights", self.weights, ("arms", "features"), -_LARGEST, _LARGEST)
             shape = len(weights), weights.shape[1]
         n_arms = checks.check_integer("n_arms", shape[0] if self.n_arms is None else self.n_arms, 1, checks.MAX_ARMS)
         n_features = shape[1] if self.n_features is None else self.n_features
         n_features = checks.check_integer("n_features", n_features, 1, checks.MAX_FEATURES)
-        if weights is not None and shape != (n_arms, n_features):
-            raise ValueError(f"weights must have {n_arms} rows of {n_features} features, got the shape {shape}")
+        if weights is not None and weights.shape != ((n_features,) if shared else (n_arms, n_features)):
+            rows = "one row" if shared else f"{n_arms} rows"
+            raise ValueError(f"weights must have {rows} of {n_features} features, got the shape {weights.shape}")
         checks.check_size(f"{n_arms:,} arms of {n_features:,} features", n_arms * n_features)
         noise = checks.check_number("noise", self.noise, 0, _LARGEST)
-        self._set(n_arms=n_arms, n_features=n_features, noise=noise, weights=weights)
+        self._set(n_arms=n_arms, n_features=n_features, noise=noise, weights=weights, shared=shared)
 
     def arms(self, episode: Episode) -> dict[str, ArrayLike]:
-        if self.weights is None:
-            return {"weights": episode.normal(self.n_features) / math.sqrt(self.n_features)}
-        return {"weights": self.weights}
+        if self.weights is not None:
+            return {"weights": np.tile(self.weights, (self.n_arms, 1)) if self.shared else self.weights}
+        weights = episode.normal(self.n_features) / math.sqrt(self.n_features)
+        return {"weights": weights[..., :1, :].repeat(self.n_arms, axis=-2) if self.shared else weights}
 
     def context(self, step: Step) -> None:
+        for feature in range(0 if self.shared else self.n_features):
+            step.context[feature] = step.normal()
+
+    def arm_context(self, arm: LinearArm, step: Step) -> None:
         for feature in range(self.n_features):
             step.context[feature] = step.normal()
 
@@ -71,6 +85,10 @@ class LinearBandit(Problem[LinearArm]):
 
     def reward(self, arm: LinearArm, step: Step) -> float:
         return self.mean(arm, step) + self.noise * step.normal()
+
+    @property
+    def has_arm_features(self) -> bool:
+        return self.shared
 
 
 def dot(weights: Floats, context: Floats) -> float:

@@ -17,7 +17,7 @@ Keys = NDArray[np.uint64]
 # A seed branches into a stream of episodes and one of agents, so that the two never share numbers.
 EPISODES, AGENTS = np.uint64(1), np.uint64(2)
 # An episode's key branches again.
-OUTCOMES, ARMS, DRIFT, CONTEXTS, DELAYS, ORDER = map(np.uint64, range(1, 7))
+OUTCOMES, ARMS, DRIFT, CONTEXTS, DELAYS, ORDER, ARM_CONTEXTS = map(np.uint64, range(1, 8))
 
 LAST_RUN = 2**62
 # No uniform draw is below 2^-53, so no normal one is further from 0 than √(2 ln 2^53) = 8.572.

@@ -10,9 +10,7 @@ from bandit_gym.random import streams
 from bandit_gym.random.streams import Keys
 from bandit_gym.rules.arm_table import ArmTable
 from bandit_gym.rules.hooks import ProblemRule
-
-# A million episodes draw several times as fast in parts that fit the processor's cache.
-_DRAWS_IN_CACHE = 2**13
+from bandit_gym.rules.steps import DRAWS_IN_CACHE
 
 
 class _Episodes:
@@ -36,7 +34,7 @@ class _Episodes:
         if request not in self._draws:
             # Each phase goes on where the arms of the one before left off.
             positions = np.arange(self._n_arms, dtype=np.uint64) + np.uint64(self.phase * self._n_arms)
-            draws, chunk = np.empty((len(self._keys), self._n_arms, count)), 1 + _DRAWS_IN_CACHE // self._n_arms
+            draws, chunk = np.empty((len(self._keys), self._n_arms, count)), 1 + DRAWS_IN_CACHE // self._n_arms
             for first in range(0, len(draws), chunk):
                 bits = streams.draw(streams.branch(self._keys[first : first + chunk], streams.ARMS)[:, None], positions)
                 with np.errstate(over="ignore"):

@@ -1,5 +1,6 @@
 """One episode, played a step at a time: the arms as they are now, the context, and what each pull would lose."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -46,9 +47,10 @@ class RunningEpisode:
         """Start the episode that has this key. Arms that are known to be the same are not worked out again."""
         problem, self._key = self.problem, key
         self.step = FloatStep(key, streams.OUTCOMES, 1, self._ahead)
-        self.step.context = _NO_CONTEXT
+        self.step.context = self._context = _NO_CONTEXT
         if problem.moves:
             self._showing = FloatStep(key, streams.CONTEXTS, 1, self._ahead)
+            self._showing_arm = FloatStep(key, streams.ARM_CONTEXTS, problem.n_arms, self._ahead)
             self._changing = ChangeStep(key, streams.DRIFT, problem.n_arms, self._ahead)
             self._totals = [0.0] * problem.n_arms  # of each arm's means so far, for regret in hindsight
         if not same_arms:
@@ -58,30 +60,48 @@ class RunningEpisode:
         self.means_depend_on_luck = False
 
     def expected_rewards(self) -> Floats:
-        if self.step.number >= self.ready_until and self.step.number < self.problem.max_steps:
+        if self.ready_until <= self.step.number < self.problem.max_steps:
             self.catch_up()
         return np.array(self.means)
 
     def context(self) -> Floats:
         """That of the next step, read-only. An episode that has ended shows its last one again."""
-        number = min(self.step.number, self.problem.max_steps - 1)
-        if number != self._context_step:
-            step = self._showing
-            step.go(number, number)
-            step.context = context = np.zeros(self.problem.n_features)
-            faults.check_none(self.problem, "context", self._call(self.problem.context, "context", step), None, number)
-            for feature in context.tolist():
-                faults.checked(self.problem, "context", feature, None, number)
-            context.flags.writeable = False
-            self.step.context, self._context_step = context, number
-        return self.step.context
+        if self.problem.has_arm_features and self.ready_until <= self.step.number < self.problem.max_steps:
+            # An arm's context may show its fields.
+            self.catch_up()
+        self._draw_context(min(self.step.number, self.problem.max_steps - 1))
+        return self._context
+
+    def pull(self, arm: int) -> tuple[float, float]:
+        """Take a step. Returns its reward and its regret, which is NaN if the arms react."""
+        reward, lost = self.outcome(arm)
+        self.step.number += 1
+        return reward, lost
+
+    def outcome(self, arm: int) -> tuple[float, float]:
+        """As `pull`, but the caller moves `step.number` on."""
+        problem, step = self.problem, self.step
+        if step.number >= self.ready_until:
+            self.catch_up()
+        step.drawn = 0
+        if self._context.ndim == 2:
+            step.context = self._context[arm]
+        reward = self._call(problem.reward, "reward", step, self.arms[arm])
+        reward = faults.checked(problem, "reward", reward, arm, step.number)
+        if problem.reacts:
+            self._changing.pulled, self._changing.paid = arm, reward
+            return reward, math.nan
+        return reward, self.regrets[arm]
 
     def catch_up(self) -> None:
+        self._check_not_over()
         taken = self.step.number
-        if taken == self.problem.max_steps:
-            raise ResetNeeded(f"{self.problem.id} has only {taken:,} steps: call reset()")
         self.step.go(taken, taken)
         self._work_out(taken)
+
+    def _check_not_over(self) -> None:
+        if self.step.number == self.problem.max_steps:
+            raise ResetNeeded(f"{self.problem.id} has only {self.step.number:,} steps: call reset()")
 
     def _work_out(self, taken: int) -> None:
         problem = self.problem
@@ -93,7 +113,7 @@ class RunningEpisode:
             self._take(self._changed_arms())
         self._arms_step = taken
         if problem.n_features:
-            self.context()
+            self._draw_context(taken)
         if self._means_are_stale:
             self._find_means()
         if problem.hindsight:
@@ -103,6 +123,29 @@ class RunningEpisode:
             self._totals, self.regrets = totals, [gain - mean for mean in self.means]
         moves = self._means_are_stale or problem.changes or problem.hindsight or problem.n_features
         self.ready_until = taken + 1 if moves else min(phase_ends[self._phase], problem.max_steps, self.step.end)
+
+    def _draw_context(self, number: int) -> None:
+        if number == self._context_step:
+            return
+        problem, context = self.problem, np.zeros(self.problem.n_features)
+        self._showing.go(number, number)
+        self._fill(context, problem.context, "context", self._showing)
+        if problem.has_arm_features:
+            context = np.tile(context, (problem.n_arms, 1))
+            for index in range(problem.n_arms):
+                self._showing_arm.go(number, number * problem.n_arms + index)
+                self._fill(context[index], problem.arm_context, "arm_context", self._showing_arm, self.arms[index])
+        context.flags.writeable = False
+        self.step.context = self._context = context
+        self._context_step = number
+
+    def _fill(self, row: Floats, method: Callable[..., object], name: str, step: Step, arm: Arm | None = None) -> None:
+        step.context, index = row, None if arm is None else arm.number
+        faults.check_none(self.problem, name, self._call(method, name, step, arm), index, step.number)
+        low, high = faults.limits_of(self.problem, name)
+        for feature in row.tolist():
+            if not low <= feature <= high:
+                faults.checked(self.problem, name, feature, index, step.number)
 
     def _take(self, table: ArmTable) -> None:
         self._table, self._means_are_stale, n_arms = table, True, self.problem.n_arms
@@ -118,6 +161,8 @@ class RunningEpisode:
             return
         seen, found = MeanStep(self.step, problem.varies), []
         for number in range(problem.n_arms):
+            if self._context.ndim == 2:
+                self.step.context = self._context[number]
             mean = self._call(problem.mean, "mean", seen, self.arms[number])
             if not (type(mean) is float and abs(mean) <= checks.MAX_MAGNITUDE):
                 mean = faults.checked(problem, "mean", mean, number, self.step.number)

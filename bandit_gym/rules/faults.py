@@ -7,12 +7,13 @@ import numpy as np
 
 from bandit_gym import checks
 from bandit_gym.arrays import Floats, Integers
+from bandit_gym.rules import views
 from bandit_gym.rules.hooks import ProblemRule
 from bandit_gym.rules.views import Step
 
 
 def limits_of(problem: ProblemRule, method: str) -> tuple[float, float]:
-    """The lowest and the highest number that `mean`, `reward` or `context` may give."""
+    """The lowest and the highest number that a method may give."""
     if method == "mean":
         return -checks.MAX_MAGNITUDE, checks.MAX_MAGNITUDE
     return _finite_range(problem.reward_range if method == "reward" else problem.context_range)
@@ -32,6 +33,8 @@ def failure(problem: ProblemRule, method: str, error: Exception, arm: int | None
     cause = f"{type(error).__name__}: {error}"
     if isinstance(error, AttributeError) and isinstance(error.obj, Step):
         cause = f"a step has number, context, shuffled(n) and draws such as uniform(), but no {error.name}"
+        if error.name in ("pulled", "paid"):
+            cause = views.CHANGE_READS_PULL if method == "change" else views.ONLY_CHANGE_READS_PULL
     return fault(problem, method, "failed", arm, step, f": {cause}")
 
 
@@ -44,8 +47,8 @@ def checked(problem: ProblemRule, method: str, value: object, arm: int | None, s
     if value is None:
         advice = "; is a `return` missing?"
     elif abs(number) <= checks.MAX_MAGNITUDE:
-        low, high = problem.reward_range if method == "reward" else problem.context_range
-        advice = f", outside its {method}_range ({low:g}, {high:g})"
+        name = "reward_range" if method == "reward" else "context_range"
+        advice = ", outside its {} ({:g}, {:g})".format(name, *getattr(problem, name))
     else:
         advice = f"; it must give one finite number, of size {checks.MAX_MAGNITUDE:g} at most"
     raise fault(problem, method, f"gave {checks.shown(value)}", arm, step, advice)
@@ -62,7 +65,7 @@ def check_all(problem: ProblemRule, method: str, values: Floats, arms: Integers 
 
 def check_none(problem: ProblemRule, method: str, value: object, arm: int | None, step: int) -> None:
     if value is not None:
-        target = "step.context[i]" if method == "context" else "the arm's fields"
+        target = "the arm's fields" if method == "change" else "step.context[i]"
         raise fault(problem, method, f"returned {checks.shown(value)}", arm, step, f"; it must set {target} instead")
 
 

@@ -28,14 +28,17 @@ class ProblemRule(Generic[ArmT]):
         n_arms: The number of arms.
         names: A name for each arm; by default "0", "1", ...
         reward_range: The lowest and the highest reward.
-        n_features: The length of the context, or 0 if there is none.
+        n_features: The length of the context, or of each arm's; 0 if there is none.
         context_range: The lowest and the highest number in a context.
         default_steps: The length of a run, if `simulate` is given none.
         max_steps: An episode ends after this many steps at the latest.
         phase_starts: The step numbers at which `arms` is called again.
         hindsight: Measure regret against the best single arm in hindsight, not the best arm of each step.
         varies: Whether `mean` may read the step. Say False if it depends on the arm alone.
+        reacts: Whether `change` may read `step.pulled` and `step.paid`. Such a problem has no regret.
         vectorized: Whether the methods also work on arrays, which hold many arms, steps and episodes at once.
+        change_only_adds: With `vectorized`: whether `change` only adds to each field, once, an amount that depends
+            on no field. A random walk does, and is then worked out for many steps at once.
     """
 
     id: ClassVar[str]
@@ -50,7 +53,9 @@ class ProblemRule(Generic[ArmT]):
     phase_starts: Sequence[int] = ()
     hindsight: bool = False
     varies: bool = True
+    reacts: bool = False
     vectorized: bool = False
+    change_only_adds: bool = False
 
     def arms(self, episode: Episode) -> Mapping[str, ArrayLike]:
         """The fields of the arms at the start of an episode. It is plain NumPy, and is never compiled.
@@ -73,6 +78,9 @@ class ProblemRule(Generic[ArmT]):
     def context(self, step: Step) -> None:
         """Optional: fill `step.context`, which has `n_features` zeros at first."""
 
+    def arm_context(self, arm: ArmT, step: Step) -> None:
+        """Optional: give each arm a context of its own. Fill `step.context`, which is at first as `context` left it."""
+
     def divergence(self, arm: ArmT, mean: float) -> float:
         """Optional: the Kullback-Leibler divergence from this arm to the nearest arm that has that higher mean.
 
@@ -94,6 +102,16 @@ class ProblemRule(Generic[ArmT]):
     def changes(self) -> bool:
         """Whether `change` is called after each step."""
         return type(self).change is not ProblemRule.change
+
+    @property
+    def has_arm_features(self) -> bool:
+        """Whether `arm_context` is called, so that the player sees a row of features for each arm."""
+        return type(self).arm_context is not ProblemRule.arm_context
+
+    @property
+    def context_shape(self) -> tuple[int, ...]:
+        """Of what the player sees."""
+        return (self.n_arms, self.n_features) if self.has_arm_features else (self.n_features,)
 
     @property
     def moves(self) -> bool:

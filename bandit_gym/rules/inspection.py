@@ -8,8 +8,9 @@ from numbers import Real
 from bandit_gym import checks, labels
 from bandit_gym.rules.hooks import ProblemRule
 
-_HOOKS = ("arms", "mean", "reward", "change", "context", "divergence")
+_HOOKS = ("arms", "mean", "reward", "change", "context", "arm_context", "divergence")
 _DERIVED = ("built_in", "parameters", "redrawn", "fixed", "moves", "has_best_arm", "expected_rewards", "arm_fields")
+_FLAGS = ("hindsight", "varies", "reacts", "vectorized", "change_only_adds")
 
 
 def is_built_in(kind: type) -> bool:
@@ -60,9 +61,18 @@ def checked_settings(problem: ProblemRule) -> dict[str, object]:
     max_steps = checks.check_integer("max_steps", problem.max_steps, 1, checks.MAX_STEPS)
     default_steps = checks.check_integer("default_steps", problem.default_steps, 1, checks.MAX_STEPS)
     n_features = checks.check_integer("n_features", problem.n_features, 0, checks.MAX_FEATURES)
+    if problem.has_arm_features and not 0 < n_arms * n_features <= checks.MAX_ARMS_TIMES_FEATURES:
+        raise ValueError(
+            f"{kind.__name__} gives each arm a context, so it needs n_features, with arms × features up to "
+            f"{checks.MAX_ARMS_TIMES_FEATURES:,}; got {n_arms:,} arms and {n_features:,} features"
+        )
     if not is_built_in(kind):
+        if problem.reacts and not problem.changes:
+            raise ValueError(f"{kind.__name__} reacts, so it needs the method change(self, arm, step)")
+        if problem.reacts and problem.hindsight:
+            raise ValueError(f"{kind.__name__} reacts, so it has no regret, in hindsight or otherwise")
         writer = next(owner for owner in kind.__mro__ if "context" in vars(owner))
-        if n_features and writer is ProblemRule:
+        if n_features and writer is ProblemRule and not problem.has_arm_features:
             raise ValueError(f"{kind.__name__} has n_features, so it needs the method context(self, step)")
         if not n_features and not is_built_in(writer):
             raise ValueError(f"{kind.__name__} has a context, so it needs n_features, the context's length")
@@ -78,7 +88,7 @@ def checked_settings(problem: ProblemRule) -> dict[str, object]:
         "default_steps": min(default_steps, max_steps),
         "max_steps": max_steps,
         "phase_starts": check_step_numbers("phase_starts", problem.phase_starts),
-        **{name: checks.check_flag(name, getattr(problem, name)) for name in ("hindsight", "varies", "vectorized")},
+        **{name: checks.check_flag(name, getattr(problem, name)) for name in _FLAGS},
     }
 
 

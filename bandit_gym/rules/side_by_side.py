@@ -4,11 +4,10 @@ import numpy as np
 
 from bandit_gym.arrays import Floats, Integers, Mask
 from bandit_gym.random.streams import Keys
-from bandit_gym.rules import faults
 from bandit_gym.rules.arm_fields import draw_arms
 from bandit_gym.rules.episode import RunningEpisode
 from bandit_gym.rules.hooks import ProblemRule
-from bandit_gym.rules.stretch import Stretch
+from bandit_gym.rules.stretch import Stretch, can_work_ahead
 
 # The random numbers that all episodes together may keep ready for each draw of a method.
 _MOST_DRAWS_AHEAD = 2**18
@@ -29,22 +28,10 @@ class OneByOne:
 
     def pull(self, arms: Integers, pulling: Mask | None = None) -> tuple[Floats, Floats]:
         """Each episode's reward and regret: 0 for one that is not `pulling`."""
-        problem, (rewards, regrets) = self._problem, np.zeros((2, len(arms)))
+        rewards, regrets = np.zeros((2, len(arms)))
         indices = range(len(arms)) if pulling is None else np.flatnonzero(pulling).tolist()
         for index, arm in zip(indices, arms[indices].tolist(), strict=True):
-            episode = self._episodes[index]
-            step = episode.step
-            if step.number >= episode.ready_until:
-                episode.catch_up()
-            step.drawn = 0
-            try:
-                reward = problem.reward(episode.arms[arm], step)
-            except Exception as error:
-                raise faults.failure(problem, "reward", error, arm, step.number) from error
-            rewards[index], regrets[index] = (
-                faults.checked(problem, "reward", reward, arm, step.number),
-                episode.regrets[arm],
-            )
+            rewards[index], regrets[index] = self._episodes[index].outcome(arm)
         for index in indices:
             self._episodes[index].step.number += 1
         return rewards, regrets
@@ -101,7 +88,7 @@ Episodes = OneByOne | AllAtOnce
 
 
 def start_episodes(problem: ProblemRule, keys: Keys) -> Episodes:
-    return (AllAtOnce if problem.vectorized else OneByOne)(problem, keys)
+    return (AllAtOnce if can_work_ahead(problem) else OneByOne)(problem, keys)
 
 
 def first_means(problem: ProblemRule, keys: Keys) -> Floats:

@@ -18,12 +18,14 @@ Transform = Callable[[Keys], Floats]
 _DRAWS_AHEAD, _DRAWS_IN_A_CHUNK = 32, 128
 _FEWEST_CALLS_AHEAD, MOST_CALLS_AHEAD = 64, 4096
 _MOST_DRAWS = 10**6
+# Millions of numbers are drawn several times as fast in parts that fit the processor's cache.
+DRAWS_IN_CACHE = 2**13
 
 
 def bits_of(keys: Keys, purpose: np.uint64, numbers: Integers, arms: Integers) -> Keys:
-    """The random bits from which one call draws. Only `change` draws apart for each arm."""
+    """The random bits from which one call draws. Only `change` and `arm_context` draw apart for each arm."""
     bits: Keys = streams.draw(streams.branch(keys, purpose), numbers.view(np.uint64))
-    return streams.draw(bits, arms.view(np.uint64)) if purpose == streams.DRIFT else bits
+    return streams.draw(bits, arms.view(np.uint64)) if purpose in (streams.DRIFT, streams.ARM_CONTEXTS) else bits
 
 
 def rows_of(keys: Keys, numbers: Integers, n: int) -> Integers:
@@ -36,7 +38,7 @@ def rows_of(keys: Keys, numbers: Integers, n: int) -> Integers:
 class FloatStep(Step):
     """One method's step in one episode. `go` readies it for a call.
 
-    The method is called `calls_a_step` times in each step: once, or for `change` once for each arm. With one call
+    The method is called `calls_a_step` times in each step: once, or once for each arm. With one call
     in a step, and up to the step `end`, it is enough to set `number`, and `drawn` to 0.
     """
 
@@ -192,5 +194,8 @@ class MeanStep(Step):
 
 
 def _nth_draws(bits: Keys, transform: Transform, nth: int) -> Floats:
+    if bits.size >= 4 * DRAWS_IN_CACHE:
+        parts = np.array_split(bits.ravel(), bits.size // DRAWS_IN_CACHE)
+        return np.concatenate([_nth_draws(part, transform, nth) for part in parts]).reshape(bits.shape)
     with np.errstate(over="ignore"):
         return transform(streams.nth_bits(bits, nth))

@@ -1,5 +1,6 @@
 """Episodes of a `vectorized` problem. No pull changes the arms, so a stretch of steps is worked out ahead."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +11,10 @@ from bandit_gym.random.streams import Keys
 from bandit_gym.rewards import regret
 from bandit_gym.rules import on_arrays
 from bandit_gym.rules.arm_fields import draw_arms
-from bandit_gym.rules.arm_table import ArmTable, LazyArms
+from bandit_gym.rules.arm_table import ArmTable
 from bandit_gym.rules.episode import RunningEpisode
 from bandit_gym.rules.hooks import ProblemRule
-from bandit_gym.rules.steps import ArrayStep
+from bandit_gym.rules.steps import ArrayStep, FloatStep
 
 # Short at first, so that a reset is cheap too, and never longer than fits the processor's cache.
 _FIRST_STRETCH, _LONGEST_STRETCH = 64, 4096
@@ -27,7 +28,7 @@ class Stretch:
     """The next `length` steps of each episode. It never changes: `after` and `restarted` give the next one.
 
     `means` and `regrets` have the shape (steps or 1, arms, episodes or 1). `contexts` has the shape
-    (length + 1, episodes, features): the last step shows the context that follows it.
+    (length + 1, episodes, *context_shape): the last step shows the context that follows it.
     """
 
     def __init__(
@@ -44,13 +45,14 @@ class Stretch:
         self._phase_ends = np.array([*problem.phase_starts, np.iinfo(np.int64).max])
         self._phases = self._phases_at(first)
         self._few = problem.n_arms <= _MOST_ARMS_AHEAD and problem.n_arms * len(keys) <= _MOST_REWARDS_AHEAD
+        self._few |= problem.has_arm_features
         self.length = length = self._length_within(wanted, table)
 
         numbers = first + np.arange(length + bool(problem.n_features))[:, None, None]
         # An episode that has ended shows its last context again.
         numbers = np.minimum(numbers, problem.max_steps - 1)
-        contexts = on_arrays.contexts(problem, keys, numbers)
-        self.contexts = contexts[:, :, 0].transpose(1, 2, 0)
+        contexts = on_arrays.contexts(problem, table, keys, numbers)
+        self.contexts = contexts.transpose(1, 3, 2, 0).reshape(len(numbers), len(keys), *problem.context_shape)
         self._step = ArrayStep(keys, streams.OUTCOMES, numbers[:length], contexts[:, :length])
         if problem.changes:
             self._changed = on_arrays.changed(problem, table, keys, numbers[:length])
@@ -93,23 +95,25 @@ class Stretch:
 
     def pull(self, taken: int, arms: Integers) -> tuple[Floats, Floats]:
         """Each episode's reward and regret."""
-        regrets, cells = self.regrets[taken if len(self.regrets) > 1 else 0], arms * len(arms) + self._episodes
+        regrets = self.regrets[taken if len(self.regrets) > 1 else 0]
+        shared = regrets.shape[1] == 1
+        cells = arms if shared and not self._few else arms * len(arms) + self._episodes
         if self._few:
-            rewards = self._every_reward[taken].take(cells)
+            rewards = self.every_reward[taken].take(cells)
         else:
             self._step.go((taken, 0))
             pulled = self.table.pulled_arms(taken, arms, self._episodes)
             rewards = on_arrays.rewards(self._problem, pulled, self._step, arms.shape)
-        return rewards, regrets.take(arms if regrets.shape[1] == 1 else cells)
+        return rewards, regrets.take(arms if shared else cells)
 
     @cached_property
-    def _every_reward(self) -> Floats:
+    def every_reward(self) -> Floats:
         shape = self.length, self._problem.n_arms, len(self._keys)
         return on_arrays.rewards(self._problem, self.table.every_arm(), self._step, shape)
 
     def _length_within(self, wanted: int, table: ArmTable) -> int:
         problem, episodes = self._problem, len(self._keys)
-        numbers_a_step = 1 + problem.n_features + (problem.moves or self._few) * problem.n_arms
+        numbers_a_step = 1 + math.prod(problem.context_shape) + (problem.moves or self._few) * problem.n_arms
         numbers_a_step += problem.changes * table.values[0, :, :, 0].size
         steps_left = (np.minimum(self._phase_ends[self._phases], problem.max_steps) - self.first).min()
         return max(
@@ -142,32 +146,47 @@ class Stretch:
 
 
 class EpisodeAhead(RunningEpisode):
-    """One episode whose contexts, changes and means are read off a stretch, which is quicker than calling for each."""
+    """One episode whose contexts, means and rewards are read off a stretch, which is quicker than calling for each."""
 
     def restart(self, key: Keys, same_arms: bool, table: ArmTable | None = None) -> None:
-        super().restart(key, same_arms=True)
+        self.step = FloatStep(key, streams.OUTCOMES)
         self._enter(Stretch.start(self.problem, key))
 
+    def expected_rewards(self) -> Floats:
+        if self.ready_until == self.step.number < self.problem.max_steps:
+            self.catch_up()
+        means = self._stretch.means
+        return np.array(means[min(self.step.number - self._first, len(means) - 1), :, 0])
+
     def context(self) -> Floats:
-        context: Floats = self._stretch.contexts[self.step.number - self._first, 0]
+        context: Floats = self._contexts[self.step.number - self._first]
         return context
 
+    def pull(self, arm: int) -> tuple[float, float]:
+        step = self.step
+        if step.number == self.ready_until:
+            self.catch_up()
+        index = step.number - self._first
+        step.number += 1
+        return self._rewards.item(index, arm), self._regrets.item(index, arm)
+
+    def catch_up(self) -> None:
+        self._check_not_over()
+        self._enter(self._stretch.after(self._stretch.length))
+
     def _enter(self, stretch: Stretch) -> None:
-        self._stretch, self._first, self.ready_until = stretch, self.step.number, self.step.number
-        self.arms = LazyArms(stretch.table)
-
-    def _work_out(self, taken: int) -> None:
-        if taken - self._first == self._stretch.length:
-            self._enter(self._stretch.after(self._stretch.length))
-        stretch, index = self._stretch, taken - self._first
-        if len(stretch.table.values) > 1:
-            self.arms = LazyArms(stretch.table, index)
-        if self.problem.n_features:
-            self.step.context = stretch.contexts[index, 0]
-        self.means = stretch.means[index if len(stretch.means) > 1 else 0, :, 0]  # type: ignore[assignment]
-        self.regrets = stretch.regrets[index if len(stretch.regrets) > 1 else 0, :, 0].tolist()
-        self.ready_until = taken + 1
+        self._rewards = stretch.every_reward[:, :, 0]
+        self._regrets = np.broadcast_to(stretch.regrets[:, :, 0], self._rewards.shape)
+        self._stretch, self._contexts = stretch, np.ascontiguousarray(stretch.contexts[:, 0])
+        self._first, self.ready_until = self.step.number, self.step.number + stretch.length
 
 
-def start_episode(problem: ProblemRule, key: Keys) -> RunningEpisode:
-    return (EpisodeAhead if problem.vectorized and problem.moves else RunningEpisode)(problem, key)
+def can_work_ahead(problem: ProblemRule) -> bool:
+    """Whether a stretch of steps depends on no pull, and the context that follows it on no later arms."""
+    shows_changes = problem.has_arm_features and (problem.changes or problem.phase_starts)
+    return problem.vectorized and not (problem.reacts or shows_changes)
+
+
+def plays_ahead(problem: ProblemRule) -> bool:
+    """Whether a single episode is an `EpisodeAhead`."""
+    return can_work_ahead(problem) and problem.moves

@@ -37,11 +37,15 @@ class Step:
 
     Attributes:
         number: The steps already taken.
-        context: The `n_features` numbers that the player sees before it chooses.
+        context: The `n_features` numbers that the player sees before it chooses. With `arm_context`, this arm's.
+        pulled: For `change`, in a problem that `reacts`: the number of the arm that was pulled at this step.
+        paid: Likewise, the reward of that pull.
     """
 
     number: int
     context: Floats
+    pulled: int
+    paid: float
 
     def uniform(self) -> float:
         """A new draw from U(0, 1), never 0 or 1."""
@@ -70,5 +74,7 @@ class Step:
 MEAN_DRAWS = "a mean cannot draw numbers: draw in arms, reward, change or context"
 MEAN_VARIES = "the mean reads the step, so the problem must say `varies = True`"
 CHANGE_READS_CONTEXT = "change cannot read the context"
+CHANGE_READS_PULL = "change reads step.pulled or step.paid, so the problem must say `reacts = True`"
+ONLY_CHANGE_READS_PULL = "only change can read step.pulled and step.paid; let it keep what you need in the arm's fields"
 SETS_ARM = "only change may set arm.{}"
 NO_ROW = "step.shuffled(n) needs a whole n above the step's number: set max_steps"

@@ -55,3 +55,24 @@ def test_a_policy_that_reads_no_context_logs_it(tmp_path):
     shop = SharedAgent(tmp_path / "shop.db", PayoutThompson(), PLANS, values=[9, 19])
     shop.choose("a", context={"device": "phone"})
     assert shop.log().device.tolist() == ["phone"]
+
+
+def test_a_shared_model_judges_a_new_arm_by_its_features(database):
+    policy, options = LinUCB(shared=True), {"window": 5, "explore": 0, "n_features": 3}
+    workers = [SharedAgent(database, policy, PLANS, seed=0, **options) for _ in range(2)]
+    for number in range(60):
+        shop = workers[number % 2]
+        rows = {"Basic": {"off": number % 7, "kind": "old"}, "Pro": {"kind": "new", "off": number % 5}}
+        arm = shop.choose(number, context=rows if number % 3 else pd.DataFrame(rows).T, time=number).arm
+        shop.reward(number, 2.0 * rows[arm]["off"], time=number)
+    workers[0].add_arm("Max")
+    for off, arm in (9, "Max"), (0, "Pro"):
+        offers = {"Pro": {"off": 3, "kind": "new"}, "Max": {"off": off, "kind": "new"}}
+        assert shop.choose(f"late {off}", available=["Pro", "Max"], context=offers, time=60).arm == arm
+        assert shop.agent.names[shop.agent.act(["Pro", "Max"], offers)] == arm
+    for context, message in (offers, "no row for the arm 'Basic'"), ({"off": 1}, "a context for each arm"):
+        with pytest.raises(ValueError, match=message):
+            shop.choose("bad", context=context, time=60)
+    log = shop.log()
+    assert log.reward[:60].tolist() == (2 * log.off[:60]).tolist()
+    assert (len(log), log.attrs["context"]) == (62, [])

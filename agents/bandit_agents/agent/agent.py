@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_agents.agent import amending, inputs, kernels, learned, spaces
+from bandit_agents.agent.contexts import Context
 from bandit_agents.agent.counts import MOST_REPEATED, evenly_mixed
-from bandit_agents.agent.inputs import ArmOrName, Available, ByArm, Context
+from bandit_agents.agent.inputs import ArmOrName, Available, ByArm
 from bandit_agents.agent.kernels import LEFT_TO_PYTHON, UNKNOWN
 from bandit_agents.agent.live_rule import FEW_TRIALS
 from bandit_agents.agent.state import TRIALS, AgentState
@@ -41,7 +42,7 @@ class Agent(AgentState):
         names: A name for each arm, which any method then takes in place of its number.
         values: What each arm pays if it pays, such as its price; None for an arm where that is unknown.
         horizon: How many pulls there will be in all, if that is known.
-        n_features: The length of a context, for a policy that reads one.
+        n_features: The length of a context, or of each arm's row in it, for a policy that reads one.
         features: The features' names, by which a dict or a pandas row is matched. They give `n_features`.
         stop: A stopping rule, which sets `winner` once the rewards allow it.
         compiled: False runs the same steps as ordinary Python, slowly. A rule may then use any code.
@@ -85,18 +86,19 @@ class Agent(AgentState):
 
         Args:
             available: The arms to choose from: a list of names or numbers, or a mask with a boolean for each arm.
-            context: The visitor's features, for a policy that reads them.
+            context: The visitor's features, for a policy that reads them. With `shared=True`, a row for each arm.
         """
-        features = None if context is None and not self._contexts.length else self._contexts.unchecked(context)
         if available is None:
-            kernel = self._act
+            kernel, contexts = self._act, self._contexts
+            features = None if context is None and not contexts.length else contexts.quick(context, self._policy.live)
             try:
                 if (arm := kernel(features)) != LEFT_TO_PYTHON:
                     return arm
             except Exception as error:
                 raise self._policy.failure(error) from None
         with self._lock:
-            return self._policy.act(self._available(available), self._contexts.checked(features))
+            arms = self._available(available)
+            return self._policy.act(arms, self._contexts.of_choice(context, arms))
 
     def update(
         self,
@@ -115,7 +117,7 @@ class Agent(AgentState):
             arm: The arm's number or name.
             reward: What it paid. True stands for the arm's value, or for 1 if that is unknown.
             probability: The chance with which it was chosen, from `choose` or a log.
-            context: The features that it was chosen for.
+            context: The features that it was chosen for. With `shared=True`, the arm's own row is enough.
         """
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             if not isinstance(reward, float | int | np.generic) and checks.is_list(arm):
@@ -124,14 +126,14 @@ class Agent(AgentState):
         if type(reward) is not float or not self._lowest <= reward <= self._highest:
             reward = self._rewards.one("reward", arm, reward)
         chance = UNKNOWN if probability is None else inputs.probability(probability)
-        features = None if context is None and not self._contexts.length else self._contexts.unchecked(context)
+        features = None if context is None and not self._contexts.length else self._contexts.quick_of_pull(context, arm)
         kernel = self._update
         try:
             if kernel(arm, reward, chance, features) != LEFT_TO_PYTHON:
                 return None
         except Exception as error:
             raise self._policy.failure(error) from None
-        return self._update_all_rules(arm, reward, chance, self._contexts.checked(features))
+        return self._update_all_rules(arm, reward, chance, self._contexts.of_pull(features, arm))
 
     def choose(
         self, available: Available | None = None, context: Context | None = None, *, explore: float | None = None
@@ -149,7 +151,8 @@ class Agent(AgentState):
         least = self.policy.logging_floor if explore is None else checks.check_number("explore", explore, 0, 1)
         policy = self._policy
         with self._lock:
-            arms, features = self._available(available), self._contexts.checked(context)
+            arms = self._available(available)
+            features = self._contexts.of_choice(context, arms)
             if policy.draws_from_elsewhere(arms, features):
                 raise ValueError(
                     f"{self.policy.label} draws numbers that are not the run's, so the probability of its choice is "
@@ -173,10 +176,11 @@ class Agent(AgentState):
         """
         pulls = checks.check_integer("pulls", pulls, 1, _LARGEST_BATCH)
         with self._lock:
-            policy, features = self._policy, self._contexts.checked(context)
+            policy, arms = self._policy, self._offered(available)
+            features = self._contexts.of_choice(context, arms)
             if pulls == 1:
                 return policy.shares(self._available(available), features, 1, TRIALS)
-            arms, even = self._offered(available), 1 / policy.header["n_arms"].item()
+            even = 1 / policy.header["n_arms"].item()
             shares = policy.shares(arms, features, pulls, TRIALS)
             # A silent arm gets an even share at most, as it does from `act`.
             silent = policy.silent()
@@ -260,7 +264,7 @@ class Agent(AgentState):
             if not rule.definition.can_amend:
                 raise ValueError(f"{rule.rule.label} cannot amend a reward: what it learns depends on their order")
         with self._lock:
-            amending.amend(self._rules, number, repr(arm), old, new, self._contexts.checked(context))
+            amending.amend(self._rules, number, repr(arm), old, new, self._contexts.of_pull(context, number))
             self._winner = None
             self._look_for_a_winner()
 
@@ -321,7 +325,7 @@ class Agent(AgentState):
             options: Those of `Agent`.
         """
         n_arms, found = spaces.spaces_of(env)
-        agent = cls(policy, n_arms, **spaces.options_of(env, n_arms, options))
+        agent = cls(policy, n_arms, **spaces.options_of(policy, env, n_arms, options))
         agent._setting = replace(agent._setting, spaces=found, horizon_is_given="horizon" in options)
         return agent
 
@@ -336,19 +340,15 @@ class Agent(AgentState):
             episode_start: Not used.
             deterministic: Gives the arm with the best estimate, in place of the policy's own choice.
         """
-        policy, arms = self._policy, np.empty(self._setting.spaces.batch_shape(observation), np.int64)
-        if not self.n_features:
-            rows: object = None
-        elif hasattr(observation, "keys"):
-            rows = observation if arms.ndim else [observation]
-        else:
-            rows = np.asarray(observation).reshape(arms.size, -1)
-        contexts = self._contexts.checked(rows, arms.size)
+        policy = self._policy
+        shape, contexts = self._contexts.of_observations(observation, self._setting.spaces, policy.live)
+        arms = np.empty(shape, np.int64)
         with self._lock:
-            for index in range(arms.size):
-                context = None if contexts is None else contexts[index]
+            for index, context in enumerate(contexts):
                 if deterministic:
-                    arms.flat[index] = policy.call(kernels.best_arm, policy.live, context)
+                    arms.flat[index] = policy.call(
+                        kernels.best_arm, policy.live, self._contexts.quick(context, policy.live)
+                    )
                 else:
                     arms.flat[index] = arm = self.act(context=context)
                     self.cancel(arm)
@@ -402,7 +402,7 @@ class Agent(AgentState):
             np.zeros(rows) if probabilities is None else inputs.column("probability", probabilities, rows, 1e-100, 1)
         )
         if rows:
-            self._update_many(numbers, amounts, chances, np.ones(rows), self._contexts.checked(contexts, rows))
+            self._update_many(numbers, amounts, chances, np.ones(rows), self._contexts.of_pulls(contexts, numbers))
 
     def _update_many(
         self,

@@ -20,12 +20,10 @@ ArmOrName = SupportsIndex | str
 Available = ArrayLike | Collection[ArmOrName]
 # In the order of the arms or the features, or labelled in a dict or a pandas Series.
 ByArm = ArrayLike | Mapping[Any, float]
-Context = ArrayLike | Mapping[str, float]
 
 # The arguments of `setting`.
 TOLD = ("n_arms", "names", "reward_range", "values", "n_features", "features", "horizon", "compiled")
 _FLOAT32_ROUNDING = 2.0**-23
-_FLOAT = np.dtype(np.float64)
 
 
 def setting(
@@ -247,60 +245,6 @@ class Rewards:
         ):
             self.amount(f"{what}[{row}]", given[row])
         return given.astype(np.float64)
-
-
-class Contexts:
-    """The contexts that an agent accepts. For a policy that reads none, and so ignores them, each comes to None."""
-
-    def __init__(self, n_features: int, names: tuple[str, ...] | None, are_read: bool) -> None:
-        self.length, self.names, self._are_read = n_features if are_read else 0, names, are_read
-
-    def unchecked(self, given: Any) -> Floats | None:
-        """It may hold NaN, which a kernel finds more quickly than NumPy can."""
-        if (
-            type(given) is np.ndarray
-            and given.dtype is _FLOAT
-            and given.shape == (self.length,)
-            and given.strides == (8,)
-        ):
-            return given if self.length else None
-        return self.checked(given)
-
-    def checked(self, given: Any, rows: int | None = None) -> Floats | None:
-        """One context, or so many rows of them."""
-        if not self.length:
-            if given is not None and self._are_read:
-                raise ValueError("context was given to an agent that has no features; make it with n_features=")
-            return None
-        if given is None:
-            raise ValueError(f"context is needed, with {self.length} numbers for each pull")
-        names, ordered = self._in_order(given, rows is not None)
-        try:
-            numbers = np.array(ordered, np.float64, order="C")
-        except (TypeError, ValueError):
-            raise ValueError(f"context must hold only numbers, got {checks.shown(given)}") from None
-        if numbers.shape != (shape := (self.length,) if rows is None else (rows, self.length)):
-            raise ValueError(f"context must have the shape {shape}, got {numbers.shape}")
-        if not abs(numbers).max(initial=0) <= checks.MAX_MAGNITUDE:
-            raise ValueError(
-                f"context must be finite numbers of at most {checks.MAX_MAGNITUDE:g}, got {checks.shown(given)}"
-            )
-        self.names = names
-        return numbers
-
-    def _in_order(self, given: Any, many: bool) -> tuple[tuple[str, ...] | None, Any]:
-        """The features' names, which the first labelled context settles, and the numbers in their order."""
-        records = many and isinstance(given, list | tuple) and bool(given) and hasattr(given[0], "keys")
-        first = given[0] if records else given
-        if not hasattr(first, "keys"):
-            return self.names, given
-        found, positions = tuple(map(str, first.keys())), tuple(map(str, range(self.length)))
-        names = self.names if sorted(found) == sorted(positions) else self.names or found
-        order = positions if sorted(found) == sorted(positions) and set(names or ()) != set(found) else names or found
-        if records:
-            return names, [labels.in_order("context", row, order, of_what="features") for row in given]
-        ordered = labels.in_order("context", dict(given.items()) if many else given, order, of_what="features")
-        return names, np.transpose(ordered) if many else ordered
 
 
 def reward_range_of(given: Any, values: Sequence[float | None] | None) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from bandit_agents.engine.steps.choosing import assess, choose, recommend
 from bandit_agents.engine.steps.scoring import fit_prior_if_due
 from bandit_agents.engine.steps.scratch import local_array
 from bandit_agents.engine.steps.slots import LAYOUT, NEEDS, Header, StoredArm
-from bandit_agents.engine.steps.state import Available, arm_of, header_of, set_context
+from bandit_agents.engine.steps.state import Available, arm_of, header_of, set_context, set_context_of_pull
 from bandit_gym.arrays import Floats, Integers
 from bandit_gym.checks import MAX_MAGNITUDE
 
@@ -41,7 +41,7 @@ def update(
     state: Floats, live: Available, count: float, number: int, reward: float, probability: float, context: Floats | None
 ) -> int:
     back_up(state, number)
-    if context is not None and not show_context(state, context):
+    if context is not None and not _show_context_of_pull(state, number, context):
         return LEFT_TO_PYTHON
     arm = arm_of(state, number, 0)
     if NEEDS.probability:
@@ -64,7 +64,7 @@ def update_many(
 ) -> None:
     for row in range(len(arms)):
         if contexts is not None:
-            show_context(state, contexts[row])
+            set_context_of_pull(state, arms[row], contexts[row], 0)
         update(state, live, counts[row], arms[row], rewards[row], probabilities[row], None)
 
 
@@ -90,7 +90,7 @@ def cancel(state: Floats, number: int) -> None:
 def amend(state: Floats, number: int, old_reward: float, new_reward: float, context: Floats | None) -> None:
     back_up(state, number)
     if context is not None:
-        show_context(state, context)
+        set_context_of_pull(state, number, context, 0)
     learning.amend(state, number, old_reward, new_reward)
 
 
@@ -143,11 +143,23 @@ def count_choices(
 
 def show_context(state: Floats, context: Floats) -> bool:
     """Returns False, and changes nothing, if a number in it is NaN or too large."""
-    bad = False
-    for feature in range(LAYOUT.n_features):
-        bad |= not abs(context[feature]) <= MAX_MAGNITUDE
-    if not bad:
+    usable = _is_usable(context)
+    if usable:
         set_context(state, context, 0)
+    return usable
+
+
+def _show_context_of_pull(state: Floats, number: int, context: Floats) -> bool:
+    usable = _is_usable(context)
+    if usable:
+        set_context_of_pull(state, number, context, 0)
+    return usable
+
+
+def _is_usable(context: Floats) -> bool:
+    bad = False
+    for feature in range(len(context)):
+        bad |= not abs(context[feature]) <= MAX_MAGNITUDE
     return not bad
 
 

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from bandit_agents.engine.definition import Definition
+from bandit_agents.engine.program import run_like
+from bandit_agents.rules.policy import Policy
 from bandit_gym import checks
 
 
@@ -37,7 +40,7 @@ def spaces_of(env: Any) -> tuple[int, Spaces]:
     return int(actions.n), Spaces(int(actions.start), getattr(observations, "shape", None))
 
 
-def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, Any]:
+def options_of(policy: Policy, env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, Any]:
     """The arguments of `Agent` that the environment knows."""
     inner = getattr(env, "unwrapped", env)
     if hasattr(inner, "get_attr") and not hasattr(inner, "reward_range") and "reward_range" not in given:
@@ -48,9 +51,31 @@ def options_of(env: Any, n_arms: int, given: Mapping[str, object]) -> dict[str, 
             own = env.get_wrapper_attr(name) if hasattr(env, "get_wrapper_attr") else getattr(env.unwrapped, name)
             if name == "reward_range" or (checks.is_list(own) and len(own) == n_arms):
                 options[name] = own
-    if isinstance(observations := _single_space(env, "observation_space"), spaces.Box):
-        options["n_features"] = math.prod(observations.shape)
+    if "n_features" not in given and isinstance(policy, Policy):
+        observations = _single_space(env, "observation_space")
+        shape = observations.shape if isinstance(observations, spaces.Box) else (0,)
+        options["n_features"] = features_seen_by(policy, shape, n_arms, "env")
     return options | dict(given)
+
+
+def features_seen_by(policy: Policy, shape: tuple[int, ...], n_arms: int, source: str) -> int:
+    """Its `n_features`, for contexts of this shape. A policy that reads one row is shown all rows, end to end."""
+    size = math.prod(shape)
+    if policy.uses_arm_features:
+        if len(shape) != 2 or shape[0] != n_arms:
+            found = f"one context of {size:,} features for all arms" if size else "no features"
+            raise ValueError(
+                f"{policy.label} needs a row of features for each arm, as LinearBandit(shared=True) shows, "
+                f"but {source} shows {found}"
+            )
+        return shape[1]
+    if size <= checks.MAX_FEATURES:
+        return size
+    if Definition(policy, run_like(n_arms, (0.0, 1.0), 1)).uses_context:
+        raise ValueError(
+            f"{policy.label} would read {size:,} features from {source}; the most is {checks.MAX_FEATURES:,}"
+        )
+    return 0
 
 
 def _time_limit_of(env: object) -> int | None:

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from bandit_agents.agent import inputs, kernels, learned
+from bandit_agents.agent.contexts import ArmContexts, Contexts
 from bandit_agents.agent.live_rule import LiveRule
 from bandit_agents.agent.setting import Setting
 from bandit_agents.agent.spaces import Spaces
@@ -79,7 +80,7 @@ class AgentState:
 
     @property
     def n_features(self) -> int:
-        """The length of the context that the policy reads, or 0 if it reads none."""
+        """The length of the context that the policy reads, or of each arm's row; 0 if it reads none."""
         return self._contexts.length
 
     @property
@@ -234,20 +235,23 @@ class AgentState:
             if state:
                 learned.write(rule, state)
         rules[0].header["choices_to_silence"][0] = self._patience
-        contexts = inputs.Contexts(setting.n_features, setting.features, definitions[0].uses_context)
+        arms = inputs.ArmNames(setting.n_arms, setting.names)
+        contexts = Contexts(setting.n_features, setting.features, definitions[0].uses_context)
+        if policy.uses_arm_features:
+            contexts = ArmContexts(setting.n_features, setting.features, arms)
         shortcuts = self._shortcuts(rules, contexts)
         relying = [definition.name for definition in definitions if definition.rule.reward_range != "ignored"]
         with self._lock:
             self._rules, self._policy, self._stop = rules, rules[0], rules[1] if stop else None
             self._setting, self._winner, self._contexts = setting, winner, contexts
             self._act, self._update = shortcuts
-            self._arms, self._n_arms = inputs.ArmNames(setting.n_arms, setting.names), setting.n_arms
+            self._arms, self._n_arms = arms, setting.n_arms
             self._rewards = inputs.Rewards(setting.reward_range, values, relying[0] if relying else None)
             self._lowest, self._highest = self._rewards.lowest, self._rewards.highest
         _agents.add(self)
 
     def _shortcuts(
-        self, rules: list[LiveRule], contexts: inputs.Contexts
+        self, rules: list[LiveRule], contexts: Contexts
     ) -> tuple[Callable[[Floats | None], int], Callable[[int, float, float, Floats | None], int]]:
         """The kernels of `act` and `update`, with their first arguments bound. If more is needed, they decline."""
         policy, context = rules[0], np.zeros(contexts.length) if contexts.length else None

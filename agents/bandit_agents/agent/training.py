@@ -12,6 +12,7 @@ import numpy as np
 from bandit_agents.agent import feedback
 from bandit_agents.agent.agent import Agent
 from bandit_gym import BanditEnv, checks
+from bandit_gym.arrays import Floats
 from bandit_gym.random import streams
 
 _OBSERVATION_NAMES = ("context", "observation", "obs")
@@ -81,7 +82,7 @@ def pulls(
     with ours._sure_of_rewards() if ours else nullcontext():
         for made, due in zip(range(1, steps + 1), arrivals(steps, batch_size, delay, seed, run), strict=False):
             if ours and for_act:
-                observation = np.array(observation, np.float64).ravel()
+                observation = as_context(ours, observation)
             seen, kept = {for_act: observation} if for_act else {}, {for_update: observation} if for_update else {}
             if logs_probability and ours:
                 arm, kept["probability"] = ours.choose(**seen, explore=0)
@@ -99,6 +100,12 @@ def pulls(
                 yield pull[1], arrived
             if (terminated or truncated) and made < steps:
                 observation, _ = env.reset()
+
+
+def as_context(agent: Agent, observation: object) -> Floats:
+    """A copy, since an environment may use its array again."""
+    numbers = np.array(observation, np.float64)
+    return numbers if agent.policy.uses_arm_features else numbers.ravel()
 
 
 def _check_env(agent: Player, env: gymnasium.Env[Any, Any], steps: int) -> int:

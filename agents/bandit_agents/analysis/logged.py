@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bandit_agents.rules.policy import Policy
 from bandit_agents.service import as_table
 from bandit_gym.tables import Log, Source, read_data
 from bandit_gym.tables.choices import feature_names
@@ -82,3 +83,11 @@ def overlap(log: Log, arms: Sequence[int]) -> NDArray[np.bool_] | None:
 
 def overlap_note(rows: NDArray[np.bool_]) -> str:
     return f"Arms came or went, so this is for the {np.count_nonzero(rows):,} rows from the time when they all ran."
+
+
+def refuse_arm_features(policy: Policy) -> None:
+    if policy.uses_arm_features:
+        raise ValueError(
+            f"a log cannot judge {policy.label}: it has no features for the arms that were not pulled. "
+            "To judge it, give off_policy_value its probabilities for each row"
+        )

@@ -115,6 +115,8 @@ def off_policy_value(
     """
     several = _several(target)
     targets = list(several.values()) if several else [cast("Target", target)]
+    for agent in (each for each in targets if isinstance(each, Agent)):
+        logged.refuse_arm_features(agent.policy)
     if features is None and not isinstance(log, Log):
         features = columns_for(targets)
     data = logged.read_log(log, features, columns)

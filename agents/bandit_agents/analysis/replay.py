@@ -162,6 +162,7 @@ class _Stage:
         return max(together / (float(np.sum(deviations**2)) or 1.0), 1.0)
 
     def program(self, policy: Policy) -> Program:
+        logged.refuse_arm_features(policy)
         contexts, prices = self._log.contexts, self._log.prices
         n_features = checks.check_integer(
             "the number of features", 0 if contexts is None else contexts.shape[1], 0, checks.MAX_FEATURES

@@ -37,7 +37,7 @@ def suited(problem: Problem) -> list[AnyPlayer]:
     """The last is the one to choose."""
     bounded = math.isfinite(problem.reward_range[1] - problem.reward_range[0])
     if problem.n_features:
-        return [policies.LinearThompson(), policies.LinUCB()]
+        return [kind(shared=problem.has_arm_features) for kind in (policies.LinearThompson, policies.LinUCB)]
     if problem.hindsight and bounded:
         return [policies.EXP3(), policies.TsallisINF()]
     if problem.changes or problem.phase_starts or problem.varies:

@@ -39,12 +39,14 @@ def train_one(experiment: Experiment, player: AnyPlayer) -> tuple[list[Row], str
             problem.names, env.pulls, learned if np.shape(learned) == (problem.n_arms,) else unknown, true, strict=True
         )
     ]
-    outcome = f"total reward {amount(env.reward)}, regret {amount(env.regret)}"
+    outcome = f"total reward {amount(env.reward)}" + ("" if problem.reacts else f", regret {amount(env.regret)}")
     if env.winner is not None:
         outcome += f", winner {problem.names[env.winner]}"
     heading = f"{label_in(experiment, player)}, one run of {counted(env.steps, 'step')}: {outcome}"
-    notes = ["An arm's true value is its mean reward, which the agent has to learn."] * (not problem.varies)
-    notes += _progress(experiment, curves) if env.steps == experiment.steps >= _PARTS else []
+    notes = ["An arm's true value is its mean reward, which the agent has to learn."] * (
+        not (problem.varies or problem.reacts)
+    )
+    notes += _progress(experiment, curves) if env.steps == experiment.steps >= _PARTS and not problem.reacts else []
     if untried := env.pulls.count(0):
         notes.append(f"It never tried {counted(untried, 'arm')} of {problem.n_arms:,}, so it cannot know the best.")
     return rows, heading, notes

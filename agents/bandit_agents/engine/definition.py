@@ -59,7 +59,8 @@ class Definition:
         ) and "pending" not in own
         self.uses_value = self._may_read({"value"}) and "value" not in own
         self.uses_chosen = self._may_read({"chosen"})
-        self.uses_context = "context" in mentioned - own
+        self.uses_arm_features = isinstance(rule, Policy) and rule.uses_arm_features
+        self.uses_context = self.uses_arm_features or "context" in mentioned - own
         self.uses_probability = "probability" in self._mentioned_by(*LEARNING, "score", "survey")
         self.samples = self.draws(*CHOOSING)
         if self.draws("score") and "probability" in self._mentioned_by(*LEARNING) - vars(rule).keys():
@@ -135,7 +136,7 @@ class Definition:
             return False
         moving = {"best_mean", "assumed_mean", "context", "probability"} & self._mentioned_by("score")
         whole_run = any(map(self.overrides, ("survey", "set_probabilities", "learn_every_arm", "forget")))
-        return not (moving or whole_run or self.counts_pending or self.draws("score"))
+        return not (moving or self.uses_arm_features or whole_run or self.counts_pending or self.draws("score"))
 
     def _may_read(self, fields: set[str], *methods: str) -> bool:
         return not self.all_in_sight or bool(fields & self._mentioned_by(*methods or self.methods))

@@ -114,8 +114,8 @@ class Layout:
         self._keys_start = self._reserve(lanes)
         self._run_start = self._reserve(len(self.run_fields) * lanes)
         self._run_arrays = {name: self._reserve(array.size) for name, array in definition.run_arrays.items()}
-        self._n_features = run.n_features if definition.uses_context else 0
-        self._context_start = self._reserve(self._n_features)
+        self.n_features = run.n_features if definition.uses_context else 0
+        self._context_start = self._reserve(self.n_features)
         self._arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
         self._arm_arrays, self._array_stride = {}, 0
         for name, array in self.arm_arrays.items():
@@ -152,7 +152,8 @@ class Layout:
             header_length=HEADER_LENGTH,
             parameters_length=definition.parameters.length,
             keys_start=self._keys_start,
-            n_features=self._n_features,
+            n_features=self.n_features,
+            has_arm_features=definition.uses_arm_features,
             arms_start=self._arms_start,
             arm_stride=arm_stride,
             field_stride=self._spacing,
@@ -249,8 +250,8 @@ class Layout:
         members = {name: Member(kind, index) for index, (name, kind) in enumerate(_SHARED.items())}  # type: ignore[arg-type]
         members |= {"pending": Member("zero")} if self._prompt else {}
         members["memory"] = Member("table", len(_SHARED), shape=(0,))
-        if self.definition.uses_context:
-            members["context"] = Member("array", self._context_start, "second", (self._n_features,))
+        if self.definition.uses_context and not self.definition.uses_arm_features:
+            members["context"] = Member("array", self._context_start, "second", (self.n_features,))
         for index, name in enumerate(self.run_fields):
             members[name] = Member("float", self._run_start + index * self.lanes, "second")
         for name, array in self.definition.run_arrays.items():

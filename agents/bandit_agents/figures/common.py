@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bandit_agents.results.policy_results import ByLabel, regret_known
+from bandit_agents.results.policy_results import ByLabel, regret_known, why_no_regret
 
 # Regrets that differ by more than this factor go on a log axis, or the good policies would all lie at zero.
 _WIDE_SPREAD = 15
@@ -14,7 +14,7 @@ def mean_losses(results: ByLabel) -> list[float]:
 
 def require_regret(results: ByLabel) -> None:
     if not regret_known(results):
-        raise ValueError("this environment does not tell its regret or its best arm: draw the reward instead")
+        raise ValueError(f"{why_no_regret(results)}: draw the reward instead")
 
 
 def spread_widely(values: Iterable[float]) -> bool:

@@ -99,7 +99,7 @@ def _shares(results: ByLabel) -> tuple[Floats, list[str], str]:
     experiment = experiment_of(results)
     problem, pulls = experiment.problem, [result.pulls for result in results.values()]
     names, xlabel = list(problem.names), "Arm"
-    if problem.redrawn and not problem.varies:
+    if problem.redrawn and not (problem.varies or problem.reacts):
         order = np.argsort(-experiment.first_means(range(experiment.runs)), axis=1, kind="stable")
         pulls = [np.take_along_axis(counts, order, axis=1) for counts in pulls]
         names, xlabel = [str(rank + 1) for rank in range(problem.n_arms)], "Arm's rank (1 is the best)"

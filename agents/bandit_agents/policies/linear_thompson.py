@@ -1,25 +1,49 @@
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bandit_agents.policies.maths import normal
-from bandit_agents.rules.linear_model import NEGLECTED, LinearArm, LinearPolicy, LinearRun
+from bandit_agents.rules.linear_algebra import dot
+from bandit_agents.rules.linear_model import NEGLECTED, LinearArm, LinearPolicy, LinearRun, noise_of
+from bandit_agents.rules.linear_shared import Shareable, SharedModel
 from bandit_agents.rules.policy import FLOOR_OF_SAMPLING
 from bandit_gym.checks import check_number
 
 
+class _Draws(LinearPolicy):
+    def standard_draw(self, arm: LinearArm, run: LinearRun) -> float:
+        return normal(run)
+
+
+class _SharedDraws(SharedModel, _Draws):
+    """One draw of the weights serves all arms. With A⁻¹ = Lᵀ D L and z from N(0, I), it moves x · w by Lx · √D z."""
+
+    def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
+        run.noise = noise_of(run)
+        for i in range(run.n_features + 1):
+            run.right[i] = math.sqrt(run.diagonal[i]) * normal(run)
+        for arm in arms:
+            self.assess(arm, run)
+            arm.draw = dot(run.parts, run.right) / math.sqrt(arm.leverage) if arm.leverage > 0 else 0.0
+
+    def standard_draw(self, arm: LinearArm, run: LinearRun) -> float:
+        return arm.draw
+
+
 @dataclass(frozen=True)
-class LinearThompson(LinearPolicy):
+class LinearThompson(Shareable, _Draws):
     """Pulls the arm with the highest draw from the normal posterior of its mean reward in this context.
 
-    With `textbook`, the draw is from N(x · w, scale² x · A⁻¹x), with A and w as in LinUCB. As each arm has a model of
-    its own, that is the same as drawing its weights. By default the model has an intercept and finds its scales in
-    the data, and the draws are half as wide unless the arm is neglected: see docs/contexts.md.
+    With `textbook`, the draw is from N(x · w, scale² x · A⁻¹x), with A and w as in LinUCB. That is the same as drawing
+    the weights: each arm's own or, with `shared`, one set for all. By default the model has an intercept and finds its
+    scales in the data, and the draws are half as wide unless the arm is neglected: see docs/contexts.md.
     Source: Agrawal and Goyal, "Thompson sampling for contextual bandits with linear payoffs", 2013.
 
     Args:
         scale: Multiplies the standard deviation of the draws. It is the paper's v.
         ridge: Multiplies the penalty that holds the weights near 0. With `textbook` it is the penalty, λ.
         textbook: Take features and rewards as they are, with no intercept and a noise variance of 1.
+        shared: One model for all arms. The context then has a row of features for each arm.
 
     >>> agent = Agent(LinearThompson(textbook=True), n_arms=2, n_features=1, seed=0)
     >>> agent.update(0, 2.0, context=[1.0])  # N(1, 0.5) beats N(0, 1) with probability Φ(1 / √1.5)
@@ -28,6 +52,7 @@ class LinearThompson(LinearPolicy):
     """
 
     logging_floor = FLOOR_OF_SAMPLING
+    shared_model = _SharedDraws
 
     scale: float = 1.0
 
@@ -38,4 +63,4 @@ class LinearThompson(LinearPolicy):
     def score(self, arm: LinearArm, run: LinearRun) -> float:
         mean, variance, neglect = self.predict(arm, run)
         share = 1.0 if self.textbook else min(neglect / NEGLECTED, 1.0)
-        return mean + self.scale * math.sqrt(share * variance) * normal(run)
+        return mean + self.scale * math.sqrt(share * variance) * self.standard_draw(arm, run)

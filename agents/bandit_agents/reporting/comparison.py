@@ -38,10 +38,19 @@ def measure_of(results: ByLabel) -> Measure:
 
 
 def policy_rows(
-    results: ByLabel, summary: Sequence[SummaryRow], scale: float, *, with_errors: bool = False
+    results: ByLabel,
+    summary: Sequence[SummaryRow],
+    scale: float,
+    *,
+    with_errors: bool = False,
+    with_regret: bool = True,
 ) -> list[Cells]:
-    """The measure's mean, median and worst. `with_errors` adds the mean's standard error, and drops the details."""
-    measure = measure_of(results)
+    """The measure's mean, median and worst. `with_errors` adds the mean's standard error, and drops the details.
+
+    A table of several experiments is `with_regret` only if they all have one.
+    """
+    measure, with_regret = measure_of(results), with_regret and regret_known(results)
+    measure = "total_reward" if measure == "regret" and not with_regret else measure
     kinds = (result.description for result in results.values())
     names_arms = measure == "steps" or any(kind["built_in"] and kind["name"] in _BEST_ARM_POLICIES for kind in kinds)
     rows = []
@@ -65,9 +74,9 @@ def policy_rows(
         cells |= {"Typical run": amount(median, scale=unit), "Worst run": amount(worst, scale=unit)}
         if measure == "steps":
             cells["Stopped"] = share(row["stopped_share"])
-        if names_arms and regret_known(results):
+        if names_arms and with_regret:
             cells |= {"Wrong arm": share(row["error_rate"]), "Simple regret": amount(row["simple_regret"])}
-        if regret_known(results) and not with_errors:
+        if with_regret and not with_errors:
             cells |= {"Mean regret": amount(row["regret"], scale=scale), "Optimal pulls": share(row["optimal_share"])}
         rows.append(cells)
     return rows

@@ -11,7 +11,7 @@ from bandit_agents.reporting.comparison import Cells
 from bandit_agents.reporting.layout import sentence_text, table_text
 from bandit_agents.reporting.numbers import amount, cell_text, counted
 from bandit_agents.results.experiment import MAX_RUNS
-from bandit_agents.results.policy_results import ByLabel, Study, experiment_of
+from bandit_agents.results.policy_results import ByLabel, Study, experiment_of, regret_known, why_no_regret
 from bandit_agents.results.summary import SummaryRow, summarise
 from bandit_gym import KArmedBandit, Problem
 
@@ -32,13 +32,13 @@ class Summary:
         experiment, summaries = experiment_of(first), [summarise(results) for _, results in study]
         compared = any(len(results) > 1 for _, results in study)
         all_rows, sections = [row for summary in summaries for row in summary], []
-        scale = comparison.scale_of(all_rows)
+        scale, with_regret = comparison.scale_of(all_rows), all(regret_known(results) for _, results in study)
         for (settings, results), summary in zip(study, summaries, strict=True):
             columns = {name: cell_text(value) for name, value in settings.items()}
             verdicts = [{"Verdict": row["verdict"]} if compared else {} for row in summary]
-            rows = zip(comparison.policy_rows(results, summary, scale), verdicts, strict=True)
+            rows = zip(comparison.policy_rows(results, summary, scale, with_regret=with_regret), verdicts, strict=True)
             sections.append([{"Policy": cells["Policy"], **columns, **cells, **verdict} for cells, verdict in rows])
-        sentences = _notes(first, all_rows)
+        sentences = _notes(study, all_rows)
         if not varied:
             sections.append(comparison.yardsticks(first, summaries[0]))
             sentences += _conclusions(first, summaries[0])
@@ -80,17 +80,20 @@ def _own_arms(problem: Problem) -> list[Cells]:
     ]
 
 
-def _notes(results: ByLabel, rows: list[SummaryRow]) -> list[str]:
+def _notes(study: Study, rows: list[SummaryRow]) -> list[str]:
     """What the columns mean."""
-    experiment = experiment_of(results)
+    experiment = experiment_of(study[0][1])
     if experiment.stop:
         measure, notes = "pulls", [f"A run stops when {experiment.stop.label} names a winner."]
         if any(row["stopped_share"] < 1 for row in rows):
             notes.append("Runs that found none count with all their steps, and name their leading arm.")
         if not math.isnan(rows[0]["simple_regret"]):
             notes.append("Simple regret is how far the arm named at the end falls short of the best.")
-    elif math.isnan(rows[0]["regret"]):
-        measure, notes = "reward", ["This environment does not tell its regret."]
+    elif any(math.isnan(row["regret"]) for row in rows):
+        measure, notes = (
+            "reward",
+            [f"Policies are ranked by reward: {why_no_regret(*(results for _, results in study))}."],
+        )
     elif experiment.problem.hindsight:
         measure, notes = "regret", ["Regret is the reward lost against the best single arm, so it can be negative."]
     else:

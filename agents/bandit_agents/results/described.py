@@ -37,6 +37,7 @@ class DescribedProblem(Problem[Arm]):
             n_features=facts.get("n_features", 0),
             max_steps=facts.get("max_steps", cls.max_steps),
             hindsight=facts.get("hindsight", False),
+            reacts=facts.get("reacts", False),
             varies=facts.get("varies", False),
             phase_starts=tuple(facts.get("phase_starts", ())),
             redrawn="first_means" in facts,
@@ -51,6 +52,10 @@ class DescribedProblem(Problem[Arm]):
     def changes(self) -> bool:
         """True where it is unknown."""
         return bool(self.description["facts"].get("changes", True))
+
+    @property
+    def context_shape(self) -> tuple[int, ...]:
+        return tuple(self.description["facts"].get("context_shape", [self.n_features]))
 
     @property
     def fixed(self) -> bool:

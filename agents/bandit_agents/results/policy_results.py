@@ -43,7 +43,7 @@ class PolicyResults:
 
     @property
     def regret(self) -> Floats:
-        """For each run, the sum over steps of the best mean minus the pulled arm's mean."""
+        """For each run, the sum over steps of the best mean minus the pulled arm's mean. NaN if the arms react."""
         return self.block.totals[REGRET, :]
 
     @property
@@ -141,6 +141,12 @@ Study = Sequence[tuple[Settings, ByLabel]]
 
 def regret_known(results: ByLabel) -> bool:
     return all(result.regret_known for result in results.values())
+
+
+def why_no_regret(*study: ByLabel) -> str:
+    if any(experiment_of(results).problem.reacts for results in study):
+        return "these arms react to pulls, so there is no best arm to measure regret against"
+    return "this environment does not tell its regret or its best arm"
 
 
 def experiment_of(results: ByLabel) -> Experiment:

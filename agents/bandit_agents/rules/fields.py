@@ -31,6 +31,7 @@ class Arm(_Fields):
         value: What the arm pays, if the agent was told; otherwise NaN.
         score: For `set_probabilities`: what `score` gave.
         probability: For learning: its chance at the latest choice.
+        features: For a policy that `uses_arm_features`: the arm's row of the context.
     """
 
     number: int = 0
@@ -41,6 +42,7 @@ class Arm(_Fields):
     value: float = math.nan
     score: float = 0.0
     probability: float = 0.0
+    features: Floats = np.zeros(0)
 
 
 class Run(_Fields):
@@ -56,7 +58,7 @@ class Run(_Fields):
         width: high - low, or 1 if that is infinite or 0.
         best_mean: For scoring: the highest mean among the available arms that have data.
         assumed_mean: For scoring an arm that has only pending pulls: the best mean, or 0 if there is none.
-        n_features: The length of the context.
+        n_features: The length of the context, or of each arm's features.
         context: The features of the visitor who is being served, or whose reward this is.
         probability: For learning: the chance with which this pull was chosen.
         count: For learning: how many equal rewards this one stands for. See `order_free`.

@@ -16,6 +16,7 @@ from bandit_agents.rules.linear_algebra import padded, standardise
 _PENALTY = 0.25
 # Moving a penalty costs an update of every arm, so it waits until it is off by this factor.
 _SLACK = math.e
+_NEXT_PENALTY = 64
 # Taking more of a penalty away at once would lose digits.
 LEAST_KEPT = 0.1
 # Beyond this many units a feature is cut off, so that nothing overflows.
@@ -46,19 +47,19 @@ def feature_fields(n_features: int, ridge: float, raw: bool) -> dict[str, Floats
     return fields
 
 
-def set_point(run: FeatureRun) -> None:
-    standardise(run.point, run.context, run.origin, run.unit, _FARTHEST)
+def set_point(run: FeatureRun, context: Floats) -> None:
+    standardise(run.point, context, run.origin, run.unit, _FARTHEST)
 
 
-def set_units(run: FeatureRun) -> None:
+def set_units(run: FeatureRun, context: Floats) -> None:
     """A feature that has not changed has been 0 in any unit, so its unit can wait until it does."""
     if run.pulls == 1:
-        for i in range(len(run.context)):
-            run.origin[i] = run.context[i]
-    if run.varying < len(run.context):
-        for i in range(len(run.context)):
-            if run.unit[i] == math.inf and run.context[i] != run.origin[i]:
-                run.unit[i] = run.context[i] - run.origin[i]
+        for i in range(len(context)):
+            run.origin[i] = context[i]
+    if run.varying < len(context):
+        for i in range(len(context)):
+            if run.unit[i] == math.inf and context[i] != run.origin[i]:
+                run.unit[i] = context[i] - run.origin[i]
                 run.varying += 1
 
 
@@ -72,17 +73,20 @@ def record_point(run: FeatureRun) -> None:
         run.previous[i] = run.point[i]
 
 
-def move_a_penalty(run: FeatureRun, ridge: float) -> None:
+def move_a_penalty(run: FeatureRun, n_features: int, ridge: float) -> None:
     """Moves the penalty that is furthest from its aim, if any is far, and leaves its number in `run.column`.
 
     The mean change between rows stands in for a standard deviation. It is 1 for a one-hot column however rare, and
     an outlier soon fades from it.
     """
+    # Once the penalties have settled, a look now and then will do.
+    if run.column < 0 and run.pulls >= _NEXT_PENALTY and int(run.pulls) % _NEXT_PENALTY:
+        return
     changing = 0.0
-    for i in range(len(run.context)):
+    for i in range(n_features):
         changing += run.changes[i] / run.pulls
     run.column, worst = -1.0, _SLACK
-    for i in range(len(run.context)):
+    for i in range(n_features):
         if run.changes[i] > 0:
             ratio = ridge * _PENALTY * changing * (run.distance[i] / run.changes[i]) ** 2 / run.penalty[i]
             # The margin keeps rounding from choosing between a column and its copy.

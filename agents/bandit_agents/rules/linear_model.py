@@ -26,21 +26,24 @@ from bandit_gym.random.elementary import log
 MAX_FEATURES = 1000
 MAX_ARMS_TIMES_FEATURES_SQUARED = 10**8
 # A prior variance so large that the intercept has no penalty.
-_FLAT = 1e120
+FLAT = 1e120
 # These were chosen on the problems of benchmarks/contextual_quality.py.
 # An arm is neglected at this fraction of an even share, or with a leverage this many times the usual.
 NEGLECTED, _HIGH_LEVERAGE = 4, 3
 # Levels must differ by this multiple of what chance gives, before they count as different.
 _BEYOND_CHANCE = 1.5
-# Slow estimates are renewed when the pulls have grown by these factors, and penalties after this many rewards.
-_NEXT_COMPARISON, _NEXT_LEVEL, _NEXT_PENALTY = 1.02, 1.1, 64
+# Slow estimates are renewed when the pulls have grown by these factors.
+_NEXT_COMPARISON, _NEXT_LEVEL = 1.02, 1.1
 
 
-class LinearArm(Arm):
+class Regression:
     # With A = Σ x xᵀ + the penalties, A⁻¹ is kept as Lᵀ D L. In that form rounding cannot make a variance negative.
     lower: Floats
     diagonal: Floats
     weights: Floats
+
+
+class LinearArm(Arm, Regression):
     noise: float = 0.0  # the variance of its rewards about its predictions
     # Its level is its prediction for the average context.
     level: float = 0.0
@@ -51,9 +54,12 @@ class LinearArm(Arm):
     prediction: float = 0.0
     leverage: float = 0.0  # x · A⁻¹x
     covariance: float = 0.0  # of the prediction with the level
+    draw: float  # for a shared model: how far a draw of the weights moves the prediction, in standard errors
 
 
-class LinearRun(features.FeatureRun, ExtremesRun):
+class LinearRun(features.FeatureRun, ExtremesRun, Regression):
+    """It is a regression only if the model is shared."""
+
     mean: float = 0.0  # of all rewards
     deviations: float = 0.0  # their squared distances from it
     squares: float = 0.0  # the squared errors of all predictions, each scaled to estimate the noise's variance
@@ -89,30 +95,28 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
 
     def check(self, run: Run) -> None:
         super().check(run)
-        if run.n_features > MAX_FEATURES or run.n_arms * run.n_features**2 > MAX_ARMS_TIMES_FEATURES_SQUARED:
+        models = 1 if self.uses_arm_features else run.n_arms
+        if run.n_features > MAX_FEATURES or models * run.n_features**2 > MAX_ARMS_TIMES_FEATURES_SQUARED:
             raise ValueError(
                 f"{type(self).__name__} takes at most {MAX_FEATURES:,} features, and arms × features² up to "
                 f"{MAX_ARMS_TIMES_FEATURES_SQUARED:,}; got {run.n_arms:,.0f} arms and {run.n_features:,} features"
             )
 
     def start_arrays(self, run: Run) -> Fields:
-        size = padded(run.n_features + 1)
-        factors = {"lower": identity(run.n_features + 1), "diagonal": np.full(size, 1 / self.ridge)}
-        return factors | {"weights": np.zeros(size), "level_covariance": np.zeros(size)}
+        return new_regression(run.n_features, self.ridge) | {"level_covariance": np.zeros(padded(run.n_features + 1))}
 
     def start_run(self, run: Run) -> Fields:
         room = {name: np.zeros(padded(run.n_features + 1)) for name in ("parts", "left", "right", "gain")}
         return room | features.feature_fields(run.n_features, self.ridge, raw=self.textbook)
 
     def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
-        features.set_point(run)
+        features.set_point(run, run.context)
         for arm in arms:
             lower_times(run.parts, arm.lower, run.point)
             leverage = weighted_dot(run.parts, arm.diagonal, run.parts)
             covariance = dot(arm.level_covariance, run.point)
             arm.prediction, arm.leverage, arm.covariance = dot(arm.weights, run.point), leverage, covariance
-        # The rewards' own variance counts as one error. Until two rewards differ, any scale gives the same pulls.
-        run.noise = (run.squares + run.deviations / run.pulls) / (run.errors + 1) if run.deviations > 0 else 1.0
+        run.noise = noise_of(run)
         # No estimate of the noise can know of a large payout that has not yet been seen.
         run.fewest_pulls = math.sqrt((run.pulls + run.pending) / run.n_arms) / 2
         # Levels move slowly, so most choices can do with the last comparison.
@@ -143,22 +147,22 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         return arm.prediction + shift * arm.covariance, arm.leverage * noise, max(neglect, 1.0)
 
     def merit(self, arm: LinearArm, run: LinearRun) -> float:
-        features.set_point(run)
+        features.set_point(run, run.context)
         return dot(arm.weights, run.point) if arm.pulls > 0 else -math.inf
 
     def learn(self, arm: LinearArm, run: LinearRun, reward: float) -> None:
         if self.textbook:
-            features.set_point(run)
-            _regress(arm, run, reward, 1.0)
+            features.set_point(run, run.context)
+            regress(arm, run, len(run.context), reward, 1.0)
             return
-        features.set_units(run)
-        features.set_point(run)
+        features.set_units(run, run.context)
+        features.set_point(run, run.context)
         features.record_point(run)
         if arm.pulls == 1:
             for i in range(len(run.context)):
                 arm.diagonal[i] = 1 / run.penalty[i]
-            arm.diagonal[len(run.context)] = _FLAT
-        square = _regress(arm, run, reward, 1.0)
+            arm.diagonal[len(run.context)] = FLAT
+        square = regress(arm, run, len(run.context), reward, 1.0)
         arm.level = dot(arm.weights, run.centre)
         if arm.pulls >= arm.next_level:
             _set_level(arm, run)
@@ -166,40 +170,57 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
             arm.noise += (square - arm.noise) / arm.pulls
             run.squares, run.errors = run.squares + square, run.errors + 1
         learn_extremes(run, reward)
-        step = (reward - run.mean) / run.pulls
-        run.mean, run.deviations = run.mean + step, joined(run.deviations, 0.0, run.pulls - 1, 1.0, step)[0]
-        # Once the penalties have settled, a look now and then will do.
-        if run.column >= 0 or run.pulls < _NEXT_PENALTY or int(run.pulls) % _NEXT_PENALTY == 0:
-            features.move_a_penalty(run, self.ridge)
+        learn_spread(run, reward)
+        features.move_a_penalty(run, len(run.context), self.ridge)
 
     def learn_every_arm(self, arm: LinearArm, run: LinearRun, reward: float, pulled: bool) -> None:
-        """A penalty on a weight is the same as a reward of 0 at a point that has only that feature."""
-        if run.column >= 0 and arm.pulls > 0:
-            for i in range(len(run.point)):
-                run.point[i] = i == run.column
-            lower_times(run.parts, arm.lower, run.point)
-            # Only lost digits can fail this, as when a feature's values lie 10²⁰ times apart.
-            if 1 + run.added_penalty * weighted_dot(run.parts, arm.diagonal, run.parts) > features.LEAST_KEPT / 2:
-                _regress(arm, run, 0.0, run.added_penalty)
-                _set_level(arm, run)
+        if run.column >= 0 and arm.pulls > 0 and add_penalty(arm, run, len(run.context)):
+            _set_level(arm, run)
 
 
-def _regress(arm: LinearArm, run: LinearRun, reward: float, weight: float) -> float:
+def new_regression(n_features: int, ridge: float) -> dict[str, Floats]:
+    size = padded(n_features + 1)
+    return {"lower": identity(n_features + 1), "diagonal": np.full(size, 1 / ridge), "weights": np.zeros(size)}
+
+
+def noise_of(run: LinearRun) -> float:
+    """The rewards' own variance counts as one error. Until two rewards differ, any scale gives the same pulls."""
+    return (run.squares + run.deviations / run.pulls) / (run.errors + 1) if run.deviations > 0 else 1.0
+
+
+def learn_spread(run: LinearRun, reward: float) -> None:
+    step = (reward - run.mean) / run.pulls
+    run.mean, run.deviations = run.mean + step, joined(run.deviations, 0.0, run.pulls - 1, 1.0, step)[0]
+
+
+def add_penalty(model: Regression, run: LinearRun, n_features: int) -> bool:
+    """That of `move_a_penalty`. It is the same as a reward of 0 at a point that has only that feature."""
+    for i in range(len(run.point)):
+        run.point[i] = i == run.column
+    lower_times(run.parts, model.lower, run.point)
+    # Only lost digits can fail this, as when a feature's values lie 10²⁰ times apart.
+    safe = 1 + run.added_penalty * weighted_dot(run.parts, model.diagonal, run.parts) > features.LEAST_KEPT / 2
+    if safe:
+        regress(model, run, n_features, 0.0, run.added_penalty)
+    return safe
+
+
+def regress(model: Regression, run: LinearRun, n_features: int, reward: float, weight: float) -> float:
     """Adds a reward at `run.point` to the regression. Returns its squared error, over that error's variance.
 
     Source: Bierman, "Factorization methods for discrete sequential estimation", 1977.
     """
-    error = reward - dot(arm.weights, run.point)
-    lower_times(run.parts, arm.lower, run.point)
+    error = reward - dot(model.weights, run.point)
+    lower_times(run.parts, model.lower, run.point)
     variance, precision = 1 / weight, weight
-    for i in range(len(run.context) + 1):
-        part, scaled = run.parts[i], run.parts[i] * arm.diagonal[i]
+    for i in range(n_features + 1):
+        part, scaled = run.parts[i], run.parts[i] * model.diagonal[i]
         run.left[i], run.right[i] = part * precision, scaled
         before, variance = variance, variance + part * scaled
         precision = 1 / variance
-        arm.diagonal[i] *= before * precision
-    subtract_lower_outer(arm.lower, run.left, run.right, run.gain)
-    add_scaled(arm.weights, error * precision, run.gain)
+        model.diagonal[i] *= before * precision
+    subtract_lower_outer(model.lower, run.left, run.right, run.gain)
+    add_scaled(model.weights, error * precision, run.gain)
     return error * precision * error
 
 
@@ -226,7 +247,7 @@ def _compare_levels(arms: Sequence[LinearArm], run: LinearRun) -> None:
         weight, level = 1 / arm.level_variance, arm.level - run.mean
         known, total, pairs = known + (weight > 0), total + weight, pairs + weight * total
         first, second = first + weight * level, second + weight * level * level
-    run.level, run.level_variance = run.mean, _FLAT
+    run.level, run.level_variance = run.mean, FLAT
     if pairs > 0:
         run.level += first / total
         # Chance alone gives known - 1 on average.

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from bandit_agents.rules.fields import Arm as Arm
 from bandit_agents.rules.fields import Run as Run
-from bandit_agents.rules.rule import ArmType, Rule, RunType
+from bandit_agents.rules.rule import ArmType, Fields, Rule, RunType
+from bandit_gym.checks import MAX_ARMS_TIMES_FEATURES
 
 MAX_WINDOW = 10**7
 # A policy that samples may give an arm next to no chance, and then a log says nothing of that arm.
@@ -29,6 +32,8 @@ class Policy(Rule[ArmType, RunType]):
 
     counts_pending: ClassVar[bool] = False
     logging_floor: ClassVar[float] = 0.0
+    # Whether the context has a row for each arm, which it reads as `arm.features`, in place of `run.context`.
+    uses_arm_features: ClassVar[bool] = False
 
     def score(self, arm: ArmType, run: RunType) -> float:
         """How much the policy wants this arm now. It must not change the arm, or be NaN."""
@@ -60,3 +65,13 @@ class Policy(Rule[ArmType, RunType]):
     def merit(self, arm: ArmType, run: RunType) -> float:
         """The arm with the highest merit is the one to recommend, if there is no more exploring to do."""
         return arm.mean if arm.pulls > 0 else -math.inf
+
+    def arm_fields(self, run: Run) -> Fields:
+        if not self.uses_arm_features:
+            return super().arm_fields(run)
+        if not 0 < run.n_arms * run.n_features <= MAX_ARMS_TIMES_FEATURES:
+            raise ValueError(
+                f"{self.label} needs n_features, the length of each arm's row of features, with arms × features up to "
+                f"{MAX_ARMS_TIMES_FEATURES:,}; got {run.n_arms:,.0f} arms and {run.n_features:,} features"
+            )
+        return {**super().arm_fields(run), "features": np.zeros(run.n_features)}

@@ -1,9 +1,11 @@
 """From a dict of numbers and categories to the row of features that a policy reads."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from numbers import Number
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from bandit_gym import checks
 from bandit_gym.arrays import Floats
 
 Context: TypeAlias = Mapping[str, float | str]
+# For a policy that `uses_arm_features`: a context for each arm, by the arm's name.
+ByArm: TypeAlias = Mapping[str, Context]
 
 MAX_NAMES = 1000
 
@@ -38,6 +42,24 @@ def checked(context: object) -> dict[str, float | str]:
                 f'context[{name!r}] must be a number, or a category such as "unknown", got {checks.shown(value)}'
             )
     return dict(sorted(clean.items()))
+
+
+def checked_by_arm(context: object) -> dict[str, Context]:
+    """From a dict of dicts, or a DataFrame with a row for each arm."""
+    rows = context.iterrows() if hasattr(context, "iterrows") else context.items() if hasattr(context, "items") else ()
+    entries = list(rows)
+    if not entries or not all(hasattr(row, "items") for _, row in entries):
+        raise ValueError(
+            'this policy needs a context for each arm, such as context={"Basic": {"price": 9}, "Pro": {"price": 19}}, '
+            f"got {checks.shown(context)}"
+        )
+    return {inputs.text("an arm in the context", arm): checked(row) for arm, row in entries}
+
+
+def stored(text: str, arm: str | None) -> Context:
+    """The context in an event. If each arm had its own, it is the chosen arm's, kept under that arm's name."""
+    context: dict[str, Context] = json.loads(text)
+    return context[arm] if arm and isinstance(context.get(arm), dict) else cast(Context, context)
 
 
 @dataclass(frozen=True)
@@ -77,6 +99,11 @@ class Features:
             return None
         features = self.including(context)
         return features.row(context) if self.length else None
+
+    def rows_shown_to_policy(self, by_arm: ByArm) -> dict[str, Floats]:
+        """Only the chosen arm's new categories keep their places. Until then, nothing has been learned about any."""
+        features = reduce(type(self).including, by_arm.values(), self)
+        return {arm: features.row(context) for arm, context in by_arm.items()}
 
     def left_out(self, context: Context) -> list[str]:
         """Its categories for which there is no room."""

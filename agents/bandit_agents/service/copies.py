@@ -27,4 +27,6 @@ class Copy(Agent):
         return restore, arguments, {"encoding": self.encoding}
 
     def _as_row(self, context: Any) -> Any:
+        if self.policy.uses_arm_features and hasattr(context, "items"):
+            return self.encoding.rows_shown_to_policy(contexts.checked_by_arm(context))
         return self.encoding.shown_to_policy(contexts.checked(context)) if hasattr(context, "items") else context

@@ -35,9 +35,14 @@ def of(store: Store) -> pd.DataFrame:
     log = log.astype({"probability": float, "reward": float})
     for name in "time", "reward_time":
         log[name] = pd.to_datetime(np.round(1e6 * log[name].astype(float)).astype("Int64"), unit="us", utc=True)
-    described = pd.DataFrame(json.loads(f"[{','.join(contexts)}]"), log.index)
+    rows = json.loads(f"[{','.join(contexts)}]")
+    # The features of the chosen arm were not known before the choice, so they cannot serve as a log's context.
+    by_arm = bool(rows) and isinstance(rows[0].get(choices[0][2]), dict)
+    described = pd.DataFrame(
+        [row[arm] for row, arm in zip(rows, log["arm"], strict=True)] if by_arm else rows, log.index
+    )
     for label, column in described.items():
         # As a category, a postcode stays text.
         log[label] = column if pd.api.types.is_numeric_dtype(column) else column.astype("category")
-    log.attrs = {"window": settings["window"], "context": list(described.columns)}
+    log.attrs = {"window": settings["window"], "context": [] if by_arm else list(described.columns)}
     return log

@@ -8,6 +8,7 @@ import numpy as np
 from bandit_agents.agent.agent import Agent
 from bandit_agents.rules.policy import Policy
 from bandit_agents.rules.stopping_rule import StoppingRule
+from bandit_agents.service import contexts
 from bandit_agents.service.contexts import Features
 from bandit_agents.service.schema import Event
 from bandit_agents.service.store import PAGE, Store
@@ -42,7 +43,7 @@ class Replica:
         agent, arm = self.agent, event.arm or ""
         if event.kind == "choice":
             if event.context is not None:
-                self.features = self.features.including(json.loads(event.context))
+                self.features = self.features.including(contexts.stored(event.context, event.arm))
             # Even if its 0 follows at once: a choice is when a prior is fitted, here as in the worker that made it.
             agent.await_reward(arm)
             if self.amends:
@@ -79,7 +80,11 @@ class Replica:
         return int(np.count_nonzero(~self.agent.retired))
 
     def _row(self, event: Event) -> Floats | None:
-        return self.features.row(json.loads(event.context)) if self.features.length and event.context else None
+        return (
+            self.features.row(contexts.stored(event.context, event.arm))
+            if self.features.length and event.context
+            else None
+        )
 
 
 def snapshot_of(agent: Agent, features: Features, settled: int) -> str:

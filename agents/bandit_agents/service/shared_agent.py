@@ -14,7 +14,7 @@ from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_agents.service import contexts, inputs
 from bandit_agents.service.address import Address
 from bandit_agents.service.backends import TIMEOUT, backend_of
-from bandit_agents.service.contexts import Context, Features
+from bandit_agents.service.contexts import ByArm, Context, Features
 from bandit_agents.service.copies import Copy
 from bandit_agents.service.database import Database
 from bandit_agents.service.inputs import Id, Time
@@ -105,7 +105,7 @@ class SharedAgent:
         self._explore = None if explore is None else checks.check_number("explore", explore, 0, 1)
         self._seed = None if seed is None else checks.check_seed(seed)
         self._window, self._last_look = inputs.window(window), -math.inf
-        self._warned = False
+        self._warned, self._uses_arm_features = False, policy.uses_arm_features
         asked = Settings.of(given, self._window, has_range=reward_range is not None)
         self._database = Database(backend_of(database, checks.check_positive("timeout", timeout, 1e6), create=True))
         self._store = Store(self._database)
@@ -120,7 +120,7 @@ class SharedAgent:
         id: Id,
         *,
         available: Collection[str] | None = None,
-        context: Context | None = None,
+        context: Context | ByArm | None = None,
         time: Time | None = None,
     ) -> Decision:
         """The arm for this id. Asked again, by any worker, it gives the same decision.
@@ -128,21 +128,21 @@ class SharedAgent:
         Args:
             id: Text, a whole number or a UUID, such as the visitor's.
             available: The names of the arms to choose from.
-            context: The visitor's numbers and categories by name. Every context has the same names.
+            context: The visitor's numbers and categories by name. Every context has the same names. For a
+                policy with `shared=True`, such a dict for each available arm, by the arm's name.
             time: When the visitor came. By default it is now, by the database's clock.
         """
         key, moment = inputs.text("id", id), None if time is None else inputs.unix_time(time)
-        described = None if context is None else contexts.checked(context)
+        by_arm = contexts.checked_by_arm(context) if self._uses_arm_features else {}
+        described = None if by_arm or context is None else contexts.checked(context)
         arms = None if available is None else inputs.available(available)
 
         def propose(replica: Replica, news: News) -> Event:
             if news.history:
                 return news.history[0]
             now, number, agent = news.now if moment is None else moment, replica.last.number + 1, replica.agent
-            row = replica.features.shown_to_policy(described)
-            if row is not None and not self._warned and (lost := replica.features.left_out(described or {})):
-                self._warned = True
-                _LOGGER.warning("%r has no room to learn about %r; its n_features is too small", self, lost[0])
+            features = replica.features
+            row = features.rows_shown_to_policy(by_arm) if by_arm else features.shown_to_policy(described)
             if abs(now - self._last_look) >= self._window / _LOOKS_A_WINDOW:
                 if through := replica.due(now, self._window, self._store):
                     return Event(number, now, "settle", through=through)
@@ -155,9 +155,11 @@ class SharedAgent:
             # The replica learns of the choice as every other does: from the database.
             agent.cancel(arm)
             name = (agent.names or ())[arm]
-            return Event(
-                number, now, "choice", key, name, probability, context=json.dumps(described) if described else None
-            )
+            if row is not None and not self._warned and (lost := features.left_out(described or by_arm[name])):
+                self._warned = True
+                _LOGGER.warning("%r has no room to learn about %r; its n_features is too small", self, lost[0])
+            kept = {name: by_arm[name]} if by_arm else described
+            return Event(number, now, "choice", key, name, probability, context=json.dumps(kept) if kept else None)
 
         while (event := self._database.run(partial(self._journal.record, propose, key))).kind == "settle":
             pass

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandit_agents.agent import feedback, kernels
+from bandit_agents.agent.spaces import features_seen_by
 from bandit_agents.engine import errors
 from bandit_agents.engine.compiler.numba_internals import Kernel
 from bandit_agents.engine.definition import Definition
@@ -14,7 +15,7 @@ from bandit_agents.engine.layout import aligned_zeros
 from bandit_agents.engine.program import Program, run_like
 from bandit_agents.limits import check_memory
 from bandit_agents.results.described import Description
-from bandit_agents.results.experiment import REGRET, STEPS, Block, CountPulls, Experiment
+from bandit_agents.results.experiment import OPTIMAL, REGRET, STEPS, Block, CountPulls, Experiment
 from bandit_agents.rules.policy import Policy
 from bandit_agents.simulation import kernel, planning
 from bandit_agents.simulation.copies import global_generators_seeded
@@ -37,7 +38,8 @@ class CompiledRunner:
         # Uncompiled code holds the interpreter's lock anyway, and may share a global random generator.
         self._compiled = self.thread_safe = compiled
         problem, steps = experiment.problem, experiment.steps
-        run = run_like(problem.n_arms, problem.reward_range, problem.n_features, steps)
+        n_features = features_seen_by(policy, problem.context_shape, problem.n_arms, problem.id)
+        run = run_like(problem.n_arms, problem.reward_range, n_features, steps)
         definition, self._problem = Definition(policy, run, compiled), ProblemProgram(problem, compiled)
         self._stop = Program(Definition(experiment.stop, run, compiled), run, 1, steps) if experiment.stop else None
         self._delay_scale = feedback.delay_scale(experiment.delay)
@@ -102,6 +104,9 @@ class CompiledRunner:
         queues = np.empty((groups, self._longest_wait, self._queue_entry_length()))
         links = np.full((groups, self._longest_wait, 3), -1, np.int64)
         totals, ends = aligned_zeros((2, groups, 3 * lanes))
+        if problem.reacts:
+            totals.reshape(groups, 3, lanes)[:, [REGRET, OPTIMAL]] = math.nan
+        contexts = np.zeros(math.prod(problem.context_shape))
         curves, tables, play = aligned_zeros((len(checkpoints), 4 * lanes)), None, self.prepare()
         settings = (
             experiment.steps,
@@ -114,7 +119,7 @@ class CompiledRunner:
             if phase is not None:
                 tables = self._problem.tables(keys, phase, tables)
             due = np.searchsorted(checkpoints, first, side="right")
-            arrays = states, stop_states, tables, self._problem.parameters, keys, queues, links, totals, ends
+            arrays = states, stop_states, tables, self._problem.parameters, contexts, keys, queues, links, totals, ends
             try:
                 play(*arrays, curves[due:], checkpoints[due:], len(runs), first, end, *settings)
             except Exception as error:
@@ -154,8 +159,7 @@ class CompiledRunner:
 
     def _queue_entry_length(self) -> int:
         definition, lanes = self._program.definition, self._program.layout.lanes
-        n_features = self.experiment.problem.n_features if definition.uses_context else 0
-        return kernel.queue_entry_length(lanes, definition.uses_probability, n_features)
+        return kernel.queue_entry_length(lanes, definition.uses_probability, self._program.layout.n_features)
 
     def _group_bytes(self) -> int:
         layout = self._program.layout

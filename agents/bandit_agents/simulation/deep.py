@@ -110,7 +110,9 @@ class DeepAgent:
             planned = min(planned, steps // (2 * max(own, 1)))
         at_once = planned if blind else 1
         episode = SharedEpisode(env, steps, seed, until, bandit=bandit, from_zero=self.algorithm != "DQN")
-        settings = self._settings(steps, bandit, at_once, planned)
+        # An observation can tell a network how its pulls have changed arms that react.
+        has_future = not blind and (not isinstance(inner := env.unwrapped, BanditEnv) or inner.problem.reacts)
+        settings = self._settings(steps, not has_future, at_once, 1 if has_future else planned)
         return trained_model(self.algorithm, episode, at_once, secrets.randbits(31) if seed is None else seed, settings)
 
     def _settings(self, steps: int, bandit: bool, at_once: int, planned: int) -> dict[str, Any]:

@@ -51,7 +51,8 @@ def with_facts(experiment: Experiment) -> Experiment:
     problem = experiment.problem
     if not (isinstance(problem, DescribedProblem) and problem.env and (bandit := faithful_bandit(problem.env))):
         return experiment
-    facts = facts_of(replace(experiment, problem=bandit.problem)) | {"n_features": problem.n_features}
+    facts = facts_of(replace(experiment, problem=bandit.problem))
+    facts |= {"n_features": problem.n_features, "context_shape": list(problem.context_shape)}
     return replace(experiment, problem=DescribedProblem.of(problem.description | {"facts": facts}, problem.env))
 
 
@@ -86,9 +87,14 @@ def _described(env: AnyEnv) -> DescribedProblem:
         "varies": True,
         "n_features": n_features if n_features <= checks.MAX_FEATURES else 0,
     }
+    if isinstance(seen, Box) and len(seen.shape) == 2:
+        facts["context_shape"] = list(seen.shape)
     name = inner.spec.id if inner.spec else type(inner).__name__
     if isinstance(inner, BanditEnv):
         name, facts["max_steps"] = inner.problem.id, inner.problem.max_steps
+        facts["reacts"] = inner.problem.reacts
+        if isinstance(seen, Box) and seen.shape == inner.problem.context_shape:
+            facts["n_features"] = inner.problem.n_features
         if env.action_space == inner.action_space and not any(isinstance(it, gymnasium.ActionWrapper) for it in layers):
             facts["names"] = list(inner.names)
         if faithful_bandit(env):

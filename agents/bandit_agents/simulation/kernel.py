@@ -13,7 +13,7 @@ from bandit_agents.engine.steps.choosing import choose, read_probabilities, reco
 from bandit_agents.engine.steps.learning import await_reward, learn
 from bandit_agents.engine.steps.scratch import local_array
 from bandit_agents.engine.steps.slots import LANES, LAYOUT, NEEDS, slot
-from bandit_agents.engine.steps.state import set_context
+from bandit_agents.engine.steps.state import set_context, set_context_of_pull
 from bandit_agents.results.experiment import OPTIMAL, RECOMMENDED, REGRET, REWARD, SIMPLE_REGRET, SQUARED_REGRET, STEPS
 from bandit_agents.simulation.pulling import (
     PROBLEM,
@@ -48,6 +48,7 @@ ARGUMENTS = (
     TABLE,  # the stopping rule's states (groups, size)
     TABLE,  # tables of arms (groups or 1, size)
     FLOATS,  # the problem's parameters
+    FLOATS,  # room for a context that has a row for each arm
     types.uint64[:, ::1],  # the episodes' keys (groups, lanes)
     types.float64[:, :, ::1],  # queues of pulls whose rewards are on their way (groups, longest wait, size)
     types.int64[:, :, ::1],  # their links, -1 for none (groups, longest wait, 3)
@@ -70,6 +71,7 @@ def play(
     stop_states: Floats,
     tables: Floats,
     parameters: Floats,
+    arm_contexts: Floats,
     episode_keys: Keys,
     queues: Floats,
     links: Integers,
@@ -90,7 +92,8 @@ def play(
     arms, rewards = local_array(LANES, np.int64), local_array(LANES, np.float64)
     outcome_keys, best = local_array(LANES, np.uint64), local_array(LANES, np.float64)
     probabilities, words = local_array(LANES, np.float64), local_array(STEP_LENGTH, np.float64)
-    context = local_array(PROBLEM.context_length, np.float64)
+    context = arm_contexts if PROBLEM.context_stride else local_array(PROBLEM.context_length, np.float64)
+    pulled, paid = local_array(LANES, np.int64), local_array(LANES, np.float64)
     for group in range(len(states)):
         state, table, keys, end = states[group], tables[min(group, len(tables) - 1)], episode_keys[group], ends[group]
         if end[STEPS * LANES]:
@@ -99,7 +102,7 @@ def play(
         checkpoint, winner = 0, -1
 
         for step in range(first_step, end_step):
-            begin_step(words, context, parameters, keys, step)
+            begin_step(table, parameters, words, context, keys, step)
             if PROBLEM.means_move or PROBLEM.changes or step == first_step:
                 find_best_means(table, parameters, words, context, step, best)
             set_context(state, context, 0)
@@ -107,6 +110,9 @@ def play(
             pull(table, parameters, words, context, step, outcome_keys, best, arms, rewards, totals[group])
             check_rewards(rewards, lowest_reward, highest_reward)
             read_probabilities(state, arms, probabilities)
+            # Late rewards are about to take the place of this pull.
+            for lane in range(LANES if PROBLEM.reacts else 0):
+                pulled[lane], paid[lane] = arms[lane], rewards[lane]
 
             if FEEDBACK.is_late:
                 await_reward(state, arms, 1.0)
@@ -127,6 +133,7 @@ def play(
                 _record(totals[group], curves[checkpoint], min(LANES, runs - group * LANES))
                 checkpoint += 1
             if winner >= 0 or step + 1 == steps:
+                set_context(state, context, 0)
                 for lane in range(LANES):
                     named = winner if winner >= 0 else recommend(state, None, lane)
                     gap = math.nan
@@ -136,7 +143,7 @@ def play(
                     end[SIMPLE_REGRET * LANES + lane] = gap
                 break
             if PROBLEM.changes:
-                change_arms(table, parameters, words, context, step, keys)
+                change_arms(table, parameters, words, context, step, keys, pulled, paid)
 
 
 def _enqueue(
@@ -155,8 +162,9 @@ def _enqueue(
         queue[now, lane], queue[now, LANES + lane] = arms[lane], rewards[lane]
         if NEEDS.probability:
             queue[now, 2 * LANES + lane] = probabilities[lane]
+    start = arms[0] * LAYOUT.n_features if LAYOUT.has_arm_features else 0
     for feature in range(LAYOUT.n_features):
-        queue[now, queue.shape[1] - LAYOUT.n_features + feature] = context[feature]
+        queue[now, queue.shape[1] - LAYOUT.n_features + feature] = context[start + feature]
     if links[then, _FIRST] < 0:
         links[then, _FIRST] = now
     else:
@@ -174,7 +182,7 @@ def _dequeue(
         arms[lane], rewards[lane] = int(queue[entry, lane]), queue[entry, LANES + lane]
         if NEEDS.probability:
             probabilities[lane] = queue[entry, 2 * LANES + lane]
-    set_context(state, queue[entry], queue.shape[1] - LAYOUT.n_features)
+    set_context_of_pull(state, arms[0], queue[entry], queue.shape[1] - LAYOUT.n_features)
     return int(links[entry, _NEXT])
 
 

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from bandit_agents.agent.agent import Agent
+from bandit_agents.agent.spaces import features_seen_by
 from bandit_agents.agent.training import Pull
 from bandit_agents.agent.watcher import Watcher
 from bandit_agents.engine.program import run_like, will_compile
@@ -36,7 +37,7 @@ def agent_for(experiment: Experiment, policy: Policy, run: int = 0) -> Agent:
         run=run,
         values=problem.known_values if experiment.known_values else None,
         horizon=experiment.steps,
-        n_features=problem.n_features,
+        n_features=features_seen_by(policy, problem.context_shape, problem.n_arms, problem.id),
         compiled=experiment.compiled,
     )
 
@@ -119,7 +120,7 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
         reward = float(paid)
         if not (self._bandit or abs(reward) <= checks.MAX_MAGNITUDE):
             checks.check_number(f"the reward of {self._experiment.problem.id}", reward)
-        self._record(arm, reward, info["regret"] if self._bandit else self._own_regret(info))
+        self._record(arm, reward, info.get("regret", math.nan) if self._bandit else self._own_regret(info))
         self.latest_pull = arm, reward, {}
         return self._next_observation, reward, terminated, truncated and not self._is_bandit, {}
 

@@ -40,6 +40,12 @@ def work_in_a_pull(experiment: Experiment, definition: Definition, lanes: int, m
     arrays = sum(array.size for array in definition.arm_arrays.values()) // _SLOWDOWN_OF_ONE_LANE
     work = _WORK_IN_A_PULL + scores * ((_WORK_IN_A_COSTLY_SCORE if costly else 1) + arrays)
     work += problem.n_arms * _WORK_IN_A_COSTLY_SCORE * (problem.changes or means_move)
+    work += (
+        problem.has_arm_features
+        * problem.n_arms
+        * problem.n_features
+        * (_WORK_IN_A_COSTLY_SCORE + problem.n_features // _SLOWDOWN_OF_ONE_LANE)
+    )
     return work * (_SLOWDOWN_OF_ONE_LANE if lanes == 1 else 1) * (1 if definition.compiled else _SLOWDOWN_OF_PYTHON)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bandit_agents.engine.layout import aligned_zeros
 from bandit_agents.engine.parameters import Parameters
 from bandit_agents.engine.reach import Hook, Reader
-from bandit_agents.engine.views import Member, View
+from bandit_agents.engine.views import Kind, Member, View
 from bandit_agents.simulation.pulling import PlayedProblem, StoredStep
 from bandit_gym import checks
 from bandit_gym.arrays import Floats
@@ -16,9 +16,9 @@ from bandit_gym.problems import Arm, Problem
 from bandit_gym.random.streams import Keys
 from bandit_gym.rules import views
 
+_KINDS: dict[type, Kind] = {np.uint64: "key", int: "int", float: "float"}
 _STEP_WORDS = {
-    name: Member("key" if kind is np.uint64 else "int", index)
-    for index, (name, kind) in enumerate(StoredStep.__annotations__.items())
+    name: Member(_KINDS[kind], index) for index, (name, kind) in enumerate(StoredStep.__annotations__.items())
 }
 
 
@@ -26,6 +26,7 @@ class ProblemProgram:
     def __init__(self, problem: Problem, compiled: bool) -> None:
         self.problem, kind, reader = problem, type(problem), Reader(problem, {"step": StoredStep})
         used = {"mean": True, "reward": True, "change": problem.changes, "context": bool(problem.n_features)}
+        used["arm_context"] = problem.has_arm_features
         self._methods = {name: reader.part(getattr(kind if wanted else Problem, name)) for name, wanted in used.items()}
         mentioned = frozenset().union(*(method.attributes for method in self._methods.values()))
         self._parameters = parameters = Parameters(problem, mentioned if compiled else ())
@@ -61,7 +62,9 @@ class ProblemProgram:
             context_length=max(problem.n_features, 1),
             has_context=bool(problem.n_features),
             context_range=(0.0, 0.0) if problem.built_in else checks.finite_range(*problem.context_range),
+            context_stride=problem.n_features * problem.has_arm_features,
             changes=problem.changes,
+            reacts=problem.reacts,
             means_move=self.means_move,
             hindsight=problem.hindsight,
             has_best_arm=problem.has_best_arm,
@@ -73,9 +76,14 @@ class ProblemProgram:
         reasons = {"change": {"context": views.CHANGE_READS_CONTEXT}, "mean": {"draws": views.MEAN_DRAWS}}.get(hook, {})
         if hook == "mean" and not self.problem.varies:
             reasons |= dict.fromkeys(("number", "context", "shuffled_rows"), views.MEAN_VARIES)
+        if not (hook == "change" and self.problem.reacts):
+            why = views.CHANGE_READS_PULL if hook == "change" else views.ONLY_CHANGE_READS_PULL
+            reasons |= dict.fromkeys(("pulled", "paid"), why)
         arm = arm.restricted({}, self._shapes if hook == "change" else (), views.SETS_ARM.format)
-        step = step.restricted(reasons, _STEP_WORDS, "step.{} cannot be set".format)
-        return arm if hook == "change" else _read_only(arm), step if hook == "context" else _read_only(step)
+        step = step.restricted(reasons, _STEP_WORDS.keys() - {"pulled", "paid"}, "step.{} cannot be set".format)
+        return arm if hook == "change" else _read_only(arm), step if hook in ("context", "arm_context") else _read_only(
+            step
+        )
 
     def tables(self, keys: Keys, phase: int, earlier: Floats | None) -> Floats:
         """A table of arms for each group of keys, or one for all if the kernel will find them alike and leave them so.

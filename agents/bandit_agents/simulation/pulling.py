@@ -16,7 +16,7 @@ from bandit_gym.arrays import Floats, Integers
 from bandit_gym.checks import MAX_MAGNITUDE
 from bandit_gym.problems import Arm, Problem, Step
 from bandit_gym.random import streams
-from bandit_gym.random.streams import CONTEXTS, DRIFT, ORDER, OUTCOMES, Keys, draw
+from bandit_gym.random.streams import ARM_CONTEXTS, CONTEXTS, DRIFT, ORDER, OUTCOMES, Keys, draw
 from bandit_gym.rewards import regret
 from bandit_gym.rules.views import NO_ROW
 
@@ -33,6 +33,8 @@ class StoredStep(Step):
     episode_key: np.uint64
     shuffled_rows: int  # for `shuffled`, which every arm's mean may ask about
     row: int
+    pulled: int
+    paid: float
 
     def uniform(self) -> float:
         return float(streams.to_uniform(_next_bits(self)))
@@ -60,6 +62,7 @@ class PlayedProblem:
     reward: Callable[[Problem, TableArm, StoredStep], float]
     change: Callable[[Problem, TableArm, StoredStep], None]
     context: Callable[[Problem, StoredStep], None]
+    arm_context: Callable[[Problem, TableArm, StoredStep], None]
     itself: type[Problem]
     arm: type[TableArm]
     step: type[StoredStep]
@@ -68,8 +71,10 @@ class PlayedProblem:
     stride: int  # from one arm to the next in a table
     context_length: int  # 1 at least
     has_context: bool
+    context_stride: int  # from one arm's context to the next; 0 if they all have the same
     context_range: tuple[float, float]
     changes: bool
+    reacts: bool
     means_move: bool
     hindsight: bool
     has_best_arm: bool
@@ -85,7 +90,11 @@ def _next_bits(step: StoredStep) -> np.uint64:
     return np.uint64(streams.nth_bits(step.bits, step.draws - 1))
 
 
-def begin_step(words: Floats, context: Floats, parameters: Floats, keys: Keys, number: int) -> None:
+def _step_for(arm_number: int, words: Floats, context: Floats, number: int) -> StoredStep:
+    return view(PROBLEM.step, words, 0, context, arm_number * PROBLEM.context_stride, number)
+
+
+def begin_step(table: Floats, parameters: Floats, words: Floats, context: Floats, keys: Keys, number: int) -> None:
     """A problem that shuffles or has a context is played in one lane."""
     step = view(PROBLEM.step, words, 0, context, 0, number)
     step.episode_key, step.shuffled_rows = keys[0], -1
@@ -94,9 +103,28 @@ def begin_step(words: Floats, context: Floats, parameters: Floats, keys: Keys, n
             context[feature] = 0.0
         step.bits, step.draws = draw(draw(keys[0], CONTEXTS), np.uint64(number)), 0
         PROBLEM.context(view(PROBLEM.itself, parameters, 0, parameters, 0, 0), step)
-        for feature in range(PROBLEM.context_length if PROBLEM.is_checked else 0):
+        if PROBLEM.context_stride:
+            _fill_arm_contexts(table, parameters, words, context, keys[0], number)
+        for feature in range(len(context) if PROBLEM.is_checked else 0):
             if not PROBLEM.context_range[0] <= context[feature] <= PROBLEM.context_range[1]:
                 raise ProblemError("context gave a number that is NaN, or outside the problem's context_range")
+
+
+def _fill_arm_contexts(
+    table: Floats, parameters: Floats, words: Floats, context: Floats, key: np.uint64, number: int
+) -> None:
+    """Each arm's row starts as a copy of the first, which the problem's `context` has filled."""
+    problem, bits = (
+        view(PROBLEM.itself, parameters, 0, parameters, 0, 0),
+        draw(draw(key, ARM_CONTEXTS), np.uint64(number)),
+    )
+    for start in range(PROBLEM.context_stride, len(context), PROBLEM.context_stride):
+        for feature in range(PROBLEM.context_stride):
+            context[start + feature] = context[feature]
+    for arm_number in range(len(table) // PROBLEM.stride):
+        step = _step_for(arm_number, words, context, number)
+        step.bits, step.draws = draw(bits, np.uint64(arm_number)), 0
+        PROBLEM.arm_context(problem, view(PROBLEM.arm, table, arm_number * PROBLEM.stride, table, 0, arm_number), step)
 
 
 def find_best_means(
@@ -104,14 +132,13 @@ def find_best_means(
 ) -> None:
     """What this step's pull is measured against. In hindsight, that is what the best sum of means gains by it."""
     numbers = local_copy(PROBLEM.parameters_length, parameters, 0)
-    problem, step = view(PROBLEM.itself, numbers, 0, parameters, 0, 0), view(PROBLEM.step, words, 0, context, 0, number)
-    before = local_array(LANES, np.float64)
+    problem, before = view(PROBLEM.itself, numbers, 0, parameters, 0, 0), local_array(LANES, np.float64)
     for lane in range(LANES):
         best[lane] = before[lane] = -math.inf
     for arm_number in range(len(table) // PROBLEM.stride):
         for lane in range(LANES):
             arm = view(PROBLEM.arm, table, arm_number * PROBLEM.stride + lane, table, 0, arm_number)
-            mean = PROBLEM.mean(problem, arm, step)
+            mean = PROBLEM.mean(problem, arm, _step_for(arm_number, words, context, number))
             if PROBLEM.is_checked and not abs(mean) <= MAX_MAGNITUDE:
                 raise ProblemError("mean gave a number that is NaN or too large")
             if PROBLEM.hindsight:
@@ -137,7 +164,7 @@ def pull(
 ) -> None:
     """Put each lane's reward into `rewards`, and add to its totals."""
     numbers, taken = local_copy(PROBLEM.parameters_length, parameters, 0), local_array(PROBLEM.stride, np.float64)
-    problem, step = view(PROBLEM.itself, numbers, 0, parameters, 0, 0), view(PROBLEM.step, words, 0, context, 0, number)
+    problem, step = view(PROBLEM.itself, numbers, 0, parameters, 0, 0), _step_for(arms[0], words, context, number)
     if LANES > 1:
         gather(table, 0, PROBLEM.stride, len(table) // PROBLEM.stride, PROBLEM.fields, arms, taken)
     for lane in range(LANES):
@@ -163,7 +190,16 @@ def check_rewards(rewards: Floats, lowest: float, highest: float) -> None:
             raise ProblemError("reward gave a number that is NaN, or outside the problem's reward_range")
 
 
-def change_arms(table: Floats, parameters: Floats, words: Floats, context: Floats, number: int, keys: Keys) -> None:
+def change_arms(
+    table: Floats,
+    parameters: Floats,
+    words: Floats,
+    context: Floats,
+    number: int,
+    keys: Keys,
+    arms: Integers,
+    rewards: Floats,
+) -> None:
     numbers, step_keys = local_copy(PROBLEM.parameters_length, parameters, 0), local_array(LANES, np.uint64)
     problem, step = view(PROBLEM.itself, numbers, 0, parameters, 0, 0), view(PROBLEM.step, words, 0, context, 0, number)
     for lane in range(LANES):
@@ -171,6 +207,8 @@ def change_arms(table: Floats, parameters: Floats, words: Floats, context: Float
     for arm_number in range(len(table) // PROBLEM.stride):
         for lane in range(LANES):
             step.bits, step.draws = draw(step_keys[lane], np.uint64(arm_number)), 0
+            if PROBLEM.reacts:
+                step.pulled, step.paid = arms[lane], rewards[lane]
             PROBLEM.change(
                 problem, view(PROBLEM.arm, table, arm_number * PROBLEM.stride + lane, table, 0, arm_number), step
             )
@@ -187,10 +225,7 @@ def gap_of(
     lane: int,
 ) -> float:
     """How far an arm is behind the best at this step."""
-    problem, step = (
-        view(PROBLEM.itself, parameters, 0, parameters, 0, 0),
-        view(PROBLEM.step, words, 0, context, 0, number),
-    )
+    problem, step = view(PROBLEM.itself, parameters, 0, parameters, 0, 0), _step_for(arm_number, words, context, number)
     arm = view(PROBLEM.arm, table, arm_number * PROBLEM.stride + lane, table, 0, arm_number)
     return float(regret(best, PROBLEM.mean(problem, arm, step)))
 

@@ -11,7 +11,7 @@ from bandit_agents.reporting.latex import latex_table
 from bandit_agents.reporting.summary import Summary
 from bandit_agents.results.described import AnyEnv, Description
 from bandit_agents.results.experiment import Experiment
-from bandit_agents.results.policy_results import PolicyResults
+from bandit_agents.results.policy_results import PolicyResults, regret_known
 from bandit_agents.results.summary import SummaryRow, summarise
 from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_agents.storage import results_file
@@ -72,6 +72,8 @@ class Results(Mapping[str, PolicyResults]):
         frame = _frame(summarise(self)).set_index("policy")
         # Where room is short, pandas prints only the first and the last columns.
         first, last = ["regret", "regret_median", "regret_max"], ["total_reward", "verdict"]
+        if not regret_known(self):
+            first, last = ["total_reward", "total_reward_median", "total_reward_min"], ["behind_best", "verdict"]
         return frame[[*first, *frame.columns.drop(first + last), *last]]
 
     def to_latex(self) -> str:

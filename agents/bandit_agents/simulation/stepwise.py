@@ -5,10 +5,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import cast
 
-import numpy as np
-
 from bandit_agents.agent.agent import Agent
-from bandit_agents.agent.training import Player, pulls
+from bandit_agents.agent.training import Player, as_context, pulls
 from bandit_agents.engine.bytecode import digest
 from bandit_agents.results.described import Description
 from bandit_agents.results.experiment import Block, CountPulls, Experiment
@@ -127,5 +125,5 @@ def _recommended(trained: object, env: OneRun) -> int:
         return env.best_by_mean
     if trained.winner is not None:
         return trained.winner
-    observation = np.asarray(env.observation, np.float64).ravel() if trained.n_features else 0
+    observation = as_context(trained, env.observation) if trained.n_features else 0
     return int(trained.predict(observation, deterministic=True)[0].item())

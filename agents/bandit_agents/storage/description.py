@@ -74,7 +74,7 @@ def facts_of(experiment: Experiment) -> Description:
     """What a DescribedProblem knows of the problem."""
     problem = experiment.problem
     names = "names", "reward_range", "n_features", "max_steps", "hindsight", "known_values", "variances"
-    facts = {name: getattr(problem, name) for name in (*names, "fixed", "changes", "varies", "phase_starts")}
+    facts = {name: getattr(problem, name) for name in (*names, "fixed", "changes", "varies", "reacts", "phase_starts")}
     with suppress(ValueError):
         facts["expected_rewards"] = problem.expected_rewards
     if problem.redrawn or (problem.has_best_arm and "expected_rewards" not in facts):

@@ -121,6 +121,7 @@ class Places:
     parameters_length: int
     keys_start: int
     n_features: int  # of those that the rule reads
+    has_arm_features: bool  # each arm has so many; otherwise the run has
     arms_start: int
     arm_stride: int
     field_stride: int

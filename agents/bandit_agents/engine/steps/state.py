@@ -61,8 +61,17 @@ def position_of(available: Available, number: int) -> int:
 
 
 def set_context(state: Floats, numbers: Floats, start: int) -> None:
-    """Show one lane the features at numbers[start:], if its rule reads any."""
-    if LAYOUT.n_features:
+    """Show one lane the features at numbers[start:], if its rule reads any: the run's, or a row for each arm."""
+    for number in range(header_of(state).all_arms if LAYOUT.has_arm_features else 1):
+        set_context_of_pull(state, number, numbers, start + number * LAYOUT.n_features)
+
+
+def set_context_of_pull(state: Floats, number: int, numbers: Floats, start: int) -> None:
+    """As `set_context`, with only the features that learning from this arm needs."""
+    if LAYOUT.has_arm_features:
+        for feature in range(LAYOUT.n_features):
+            arm_of(state, number, 0).features[feature] = numbers[start + feature]
+    elif LAYOUT.n_features:
         for feature in range(LAYOUT.n_features):
             header_of(state).context[feature] = numbers[start + feature]
 
