@@ -1,10 +1,10 @@
 """One column of a table, which knows the row of each cell so that an error can name it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -40,17 +40,15 @@ class Column:
         if isinstance(self.cells.dtype, pd.CategoricalDtype):
             return self._distinct_categories()
         try:
-            # As a Series, pandas 2 would try to convert the distinct objects, and overflow on a huge integer.
-            cells = self.cells.to_numpy() if self.cells.dtype == object else self.cells
-            codes, found = pd.factorize(cells)
+            codes, found = _factorized(self.cells)
         except TypeError:
             raise ValueError(f"column {self.title!r} must hold numbers or text, not lists or the like") from None
         values = found.tolist()
-        if not self.is_numeric:
-            values = list(map(str.strip if infer_dtype(found) == "string" else _stripped, values))
         if len(codes) and codes.min() < 0:
-            return np.where(codes < 0, len(values), codes), [*values, ""]
-        return codes, values
+            codes, values = np.where(codes < 0, len(values), codes), [*values, ""]
+        if self.is_numeric:
+            return codes, values
+        return _without_padding(codes, values, str.strip if infer_dtype(found) == "string" else _stripped)
 
     def _distinct_categories(self) -> tuple[Integers, list[object]]:
         """Keeps pandas's small codes, since `factorize` would fill much more memory."""
@@ -59,12 +57,12 @@ class Column:
         places: Integers = np.zeros(len(categories), given.dtype)
         places[seen] = np.arange(len(seen))
         codes: Integers = places[given]
-        return codes, [_stripped(categories[code]) for code in seen.tolist()]
+        return _without_padding(codes, [categories[code] for code in seen.tolist()], _stripped)
 
     def comparable(self) -> Integers:
         """A number for each row, which is the same where the cells are."""
         try:
-            return pd.factorize(self.cells.to_numpy())[0]
+            return _factorized(self.cells)[0]
         except TypeError:
             return pd.factorize(self.cells.map(text).to_numpy())[0]
 
@@ -81,6 +79,7 @@ class Column:
         found = pd.Series(values, dtype=object).isin(texts).to_numpy()
         return found[codes] if found.any() else np.zeros(len(codes), bool)
 
+    @cached_property
     def is_unique(self) -> bool:
         """Whether no two cells are the same. Sorting numbers is much quicker than looking each one up."""
         if self.cells.dtype.kind in "iu" and not self.cells.hasnans:
@@ -107,6 +106,22 @@ Table = list[Column]
 
 def without_rows(table: Table, dropped: Mask) -> Table:
     return [Column(column.title, column.cells[~dropped]) for column in table] if dropped.any() else table
+
+
+def _factorized(cells: pd.Series) -> tuple[Integers, pd.Index | NDArray[np.generic]]:
+    # As a Series, pandas 2 would try to convert the distinct objects, and overflow on a huge integer.
+    return pd.factorize(cells.to_numpy()) if cells.dtype == object else pd.factorize(cells)
+
+
+def _without_padding(
+    codes: Integers, values: list[Any], strip: Callable[[Any], object]
+) -> tuple[Integers, list[object]]:
+    """Cells that differ only in the spaces around them become one, so that "u1 " is the visitor "u1"."""
+    stripped = list(map(strip, values))
+    if stripped == values:
+        return codes, stripped
+    places, kept = pd.factorize(np.fromiter(stripped, object))
+    return places[codes], kept.tolist()
 
 
 def _stripped(cell: object) -> object:

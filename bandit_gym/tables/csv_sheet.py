@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from bandit_gym.tables import split_cells
 from bandit_gym.tables.column import Column
@@ -20,7 +21,8 @@ from bandit_gym.tables.sheet import SAMPLE_ROWS, Sheet, check_size
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
 _MOST_TITLE_BYTES = 500_000
-_PLAIN_NUMBER = re.compile(r"-?\d*\.?\d*(e[+-]?\d+)?", re.ASCII)
+# What pandas reads as we do: a bare number, true or false.
+_PLAIN = re.compile(r"-?\d*\.?\d*(e[+-]?\d+)?|true|false", re.ASCII | re.IGNORECASE)
 
 # How much a row looks like the header: 0 for not at all.
 Likeness = Callable[[list[str]], int]
@@ -43,22 +45,25 @@ class CsvSheet(Sheet):
         _, self._header_row, self._start, self._separator, titles = min(found, key=lambda each: (-each.fit, each.row))
         self.header = Header(titles, named, f"row {self._header_row}: ")
         self.marks = "." if self._separator == "," else ".,"
-        check_size(content.count(b"\n", self._start), len(titles))
+        lines = content.count(b"\n", self._start)
+        check_size(lines, len(titles))
         with _as_csv():
             self._first_rows = list(islice(self._rows(), SAMPLE_ROWS))
         # A spare column catches a cell that a separator without quotes has pushed beyond the header.
         self._width = max([len(titles), *(len(cells) for _, cells in self._first_rows)]) + 1
-        check_size(content.count(b"\n", self._start), self._width - 1)
+        check_size(lines, self._width - 1)
 
     def frame(self, used: Collection[int], names: Collection[int]) -> pd.DataFrame:
         samples = [self._sample(position) for position in range(self._width)]
-        # pandas reads numbers much faster than text. Where it could read them otherwise than we do, they stay text.
-        numeric = [at for at, sample in enumerate(samples) if at not in names and _is_plain(sample)]
+        # pandas is much quicker if it picks a column's type itself. Where that changes a cell, we ask it for text.
+        plain = {at for at, sample in enumerate(samples) if all(map(_PLAIN.fullmatch, sample))}
+        inferred = set(range(self._width)) - plain.intersection(names)
         with _as_csv():
-            frame = self._read(numeric, used)
-            plain = [at for at in numeric if self._is_as_written(frame[at], samples[at])]
-            if plain != numeric:
-                frame = self._read(plain, used)
+            frame = self._read(inferred, used)
+            faithful = {at for at in inferred if infer_dtype(frame[at]) == "string"}
+            faithful |= {at for at in inferred & plain if self._is_as_written(frame[at], samples[at])}
+            if faithful != inferred:
+                frame = self._read(faithful, used)
             frame = frame.set_axis(pd.RangeIndex(self._header_row + 1, self._header_row + 1 + len(frame)))
             comma = self._separator == ","
             suspect = split_cells.may_have_any(frame, self.header, used, comma)
@@ -67,14 +72,14 @@ class CsvSheet(Sheet):
             self.marks = "."
         return frame
 
-    def _read(self, numeric: Collection[int], used: Collection[int]) -> pd.DataFrame:
+    def _read(self, inferred: Collection[int], used: Collection[int]) -> pd.DataFrame:
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
                     self._body(),
                     sep=self._separator,
                     names=range(self._width),
-                    dtype={at: object for at in range(self._width) if at not in numeric},
+                    dtype={at: object for at in range(self._width) if at not in inferred},
                     keep_default_na=False,
                     na_values=[""],
                     skipinitialspace=True,
@@ -91,7 +96,7 @@ class CsvSheet(Sheet):
     def _is_as_written(self, cells: pd.Series, sample: list[str]) -> bool:
         """Whether pandas found only numbers in a column, and none like 1.200 that may be over a thousand."""
         if cells.dtype.kind != "f":
-            return cells.dtype.kind in "iu"
+            return cells.dtype.kind in "biu"
         no_decimal_commas = self._separator == "," and b'"' not in self._content
         return no_decimal_commas or _needs_point(sample) or bool(cells.isna().all())
 
@@ -119,10 +124,6 @@ class CsvSheet(Sheet):
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         lines = io.TextIOWrapper(self._body(), encoding="utf-8")
         return enumerate(csv.reader(lines, delimiter=self._separator, skipinitialspace=True), self._header_row + 1)
-
-
-def _is_plain(sample: list[str]) -> bool:
-    return all(map(_PLAIN_NUMBER.fullmatch, sample))
 
 
 def _needs_point(sample: list[str]) -> bool:

@@ -28,7 +28,7 @@ def position(header: Header, taken: Collection[int | None]) -> int | None:
 def are_of_arms(header: Header, ids: Column, arm: Column) -> bool:
     """Whether a bare "id" numbers the arms, or an id beside counts of visitors is the advertiser's own."""
     in_doubt = ids.key == "id" or bool(header.candidates("visitors"))
-    return in_doubt and not ids.is_unique() and len(ids.distinct[1]) <= len(arm.distinct[1])
+    return in_doubt and not ids.is_unique and len(ids.distinct[1]) <= len(arm.distinct[1])
 
 
 def visitors(ids: Column) -> Integers | None:
@@ -38,7 +38,7 @@ def visitors(ids: Column) -> Integers | None:
             np.abs(ids.cells.to_numpy(np.float64, na_value=np.nan)) > _LARGEST_EXACT,
             "has lost digits, since the ids are held as floats; load them as text, or give the file itself",
         )
-    if ids.is_unique():
+    if ids.is_unique:
         return None
     codes, found = ids.distinct
     codes = np.where(ids.holds(*MISSING), len(found) + np.arange(len(codes)), codes)

@@ -27,7 +27,7 @@ def read(sheet: Sheet, choices: Choices) -> Log:
     roles = _roles(header, described, choices)
     as_text = [roles[role] for role in ("arm", "event") if role in roles]
     table = sheet.load([*roles.values(), *described], as_text)
-    if "id" in roles and table[roles["id"]].is_numeric and not table[roles["id"]].is_unique():
+    if "id" in roles and table[roles["id"]].is_numeric and not table[roles["id"]].is_unique:
         # Numbers are quick to read, and ids that differ as numbers differ as text. But 007 is not 7.
         table = sheet.load([*roles.values(), *described], [*as_text, roles["id"]])
     if "id" in roles and choices.unknown_id is not None:

@@ -32,8 +32,8 @@ class Sheet(ABC):
         frame = self.frame(used, names)
         table = [Column(title, frame[position]) for position, title in enumerate(self.header.titles)]
         empty = np.ones(len(frame), bool)
-        # Numbers and categories are the quickest to rule a row out.
-        for column in sorted((table[at] for at in used), key=lambda each: each.cells.dtype == object):
+        # Numbers are the quickest to rule a row out.
+        for column in sorted((table[at] for at in used), key=lambda each: not each.is_numeric):
             if empty.any():
                 empty &= column.holds("", column.title)
         if empty.all():

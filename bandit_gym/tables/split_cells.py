@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from bandit_gym import checks
 from bandit_gym.tables.headings import NOTES, Header
@@ -48,10 +49,12 @@ def _wordy(frame: pd.DataFrame, header: Header, used: Collection[int]) -> list[i
     return [
         position
         for position in range(max(used), _titled(header))
-        if header.keys[position] in NOTES
-        or frame[position][filled].hasnans
-        or not (frame[position].dtype != object or all(map(is_number, frame[position].head(SAMPLE_ROWS).dropna())))
+        if header.keys[position] in NOTES or frame[position][filled].hasnans or _starts_with_words(frame[position])
     ]
+
+
+def _starts_with_words(cells: pd.Series) -> bool:
+    return not (is_numeric_dtype(cells) or all(map(is_number, cells.head(SAMPLE_ROWS).dropna())))
 
 
 def _check_beyond(row: int, cells: list[str], titled: int, width: int) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from bandit_gym.tables import headings
 from bandit_gym.tables.choices import option
 from bandit_gym.tables.column import Column, text
-from bandit_gym.tables.data import Floats
+from bandit_gym.tables.data import Floats, Integers
 from bandit_gym.tables.date_text import (
     ANY_YEAR,
     COMPACT,
@@ -26,6 +26,8 @@ from bandit_gym.tables.numbers import EMPTY, MISSING, Numbers, decimal_marks, is
 
 WAY_OUT = f"write times as 2026-03-31 14:05, or if the split never moved, leave them out with {option('time', '')}"
 _FIRST_CELLS = 20
+# A spreadsheet's date without its format is a number of days. These are 1970, and the years 2001 to 2100.
+_SPREADSHEET_1970, _SPREADSHEET_DAYS = 25_569, (36_892, 73_051)
 
 
 def read(
@@ -82,7 +84,9 @@ def _numbers(column: Column, marks: str, heading: str) -> tuple[Floats, bool]:
     if (unit := unix_unit(float(np.fmax.reduce(values)))) is not None:
         column.refuse(values / unit < UNIX_TIMES[0], f"is not a time like the others; {WAY_OUT}")
         return values / unit, True
-    # A spreadsheet's dates are numbers of days too.
+    if _SPREADSHEET_DAYS[0] <= np.fmin.reduce(values) and np.fmax.reduce(values) <= _SPREADSHEET_DAYS[1]:
+        # A spreadsheet keeps 15 digits, so what is left below a millisecond is rounding.
+        return ((values - _SPREADSHEET_1970) * DAY).round(3), True
     in_days = bool({"day", "days", "date"} & set(headings.words(heading)))
     return (values * DAY, True) if in_days else (values, False)
 
@@ -116,24 +120,36 @@ def _parsed(column: Column, orders: Sequence[str]) -> Floats:
     times = np.full((len(orders), len(cells)), np.nan)
     if mostly(column, lambda cell: re.fullmatch(r"\d{4}-\d\d-\d\d.*?( UTC|[\dZ])|\d{4}-\d\d-\d\d", cell) is not None):
         utc = mostly(column, lambda cell: cell.endswith(" UTC"))
-        times[:] = _as_seconds(cells.map(_without_utc, na_action="ignore") if utc else cells)
+        times[:] = _as_seconds(cells.astype(str).str.removesuffix(" UTC") if utc else cells)
     rest = np.isnan(times[0]) & cells.notna().to_numpy()
     if rest.any():
-        codes, distinct = Column(column.title, cells[rest]).labels()
-        days, of_day = zip(*map(split_clock, distinct), strict=True)
-        day_codes, dates = pd.factorize(np.array(days, object))
+        codes, dates, of_day = _dates_and_clocks(Column(column.title, cells[rest]))
         for index, order in enumerate(orders):
             written = pd.Series([iso_date(date, order) for date in dates], dtype=object)
             midnights = _as_seconds(written)
             # Without years, December and January could be in either order.
             if written.str.startswith(ANY_YEAR).any() and np.ptp(midnights[~np.isnan(midnights)]) > 183 * DAY:
                 midnights[:] = np.nan
-            times[index, rest] = (midnights[day_codes] + of_day)[codes]
+            times[index, rest] = midnights[codes] + of_day
     return times
 
 
-def _without_utc(cell: object) -> str:
-    return str(cell).removesuffix(" UTC")
+def _dates_and_clocks(column: Column) -> tuple[Integers, list[str], Floats]:
+    """Each row's place in a list of the distinct dates, that list, and each row's seconds from its midnight.
+
+    Nearly every time in a log is new, but its date and its clock are not. So each cell is cut in two before its
+    clock, and each distinct half is parsed once.
+    """
+    codes, values = column.distinct
+    cells = [value if isinstance(value, str) else text(value) for value in values]
+    cuts = [cell.rfind(" ", 0, cell.find(":") + 1) + 1 for cell in cells]
+    head_codes, heads = pd.factorize(np.array([cell[:cut] for cell, cut in zip(cells, cuts, strict=True)], object))
+    tail_codes, tails = pd.factorize(np.array([cell[cut:] for cell, cut in zip(cells, cuts, strict=True)], object))
+    rests, of_day = zip(*(split_clock(" ".join(tail.split())) for tail in tails), strict=True)
+    rest_codes, endings = pd.factorize(np.array(rests, object))
+    date_codes, pairs = pd.factorize(head_codes * len(endings) + rest_codes[tail_codes])
+    dates = [heads[pair // len(endings)] + endings[pair % len(endings)] for pair in pairs.tolist()]
+    return date_codes[codes], dates, np.array(of_day)[tail_codes][codes]
 
 
 def _as_seconds(cells: pd.Series) -> Floats:
