@@ -12,6 +12,7 @@ import numpy as np
 import typer
 
 from bandit_agents import (
+    GLRKLUCB,
     IMED,
     MOSS,
     RBSDA,
@@ -140,10 +141,17 @@ def garivier_and_moulines(runs: int) -> Iterator[Case]:
 
 
 def independent_scripts(runs: int) -> Iterator[Case]:
-    """The scripts' own errors are taken to be those of 2,000 runs."""
+    """The scripts' own errors are taken to be those of 2,000 runs, or 400 for GLR-klUCB."""
     for policy, expected in (MOSS(), "48.1"), (TsallisINF(reduced_variance=False), "84.8"), (TsallisINF(), "57.4"):
         ours = play(RandomBernoulliBandit(10), policy, 1000, runs)
         yield Case(f"{policy.label}, ten random arms, 1,000 steps: regret", expected, ours, 2000)
+    # The first two problems of Besson et al. The script kept every reward, and tried splits as their program does.
+    for number, rates, expected in (
+        (1, [[0.9, 0.5, 0.3], [0.9, 0.2, 0.3], [0.1, 0.2, 0.3], [0.1, 0.7, 0.3], [0.1, 0.7, 0.5]], "199.5"),
+        (2, [[0.9, 0.5, 0.4], [0.7, 0.4, 0.5], [0.5, 0.3, 0.6], [0.3, 0.2, 0.7], [0.1, 0.1, 0.8]], "208.9"),
+    ):
+        ours = play(SwitchingBandit(rates, switch_steps=[1000, 2000, 3000, 4000]), GLRKLUCB(), 5000, runs // 10)
+        yield Case(f"GLR-klUCB, problem {number} of its paper, 5,000 steps: regret", expected, ours, 400)
 
 
 SOURCES = {

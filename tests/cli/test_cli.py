@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bandit_agents import POLICIES, EpsilonGreedy, Greedy, PayoutGittins, Results, UniformRandom, simulate
+from bandit_agents import POLICIES, EpsilonGreedy, Greedy, PayoutGittins, Restarting, Results, UniformRandom, simulate
 from bandit_agents.cli import defaults, specs, studies
 from bandit_gym import KArmedBandit
 from bandit_gym.tables import read_arms
@@ -198,3 +198,13 @@ def test_bad_input_gets_one_line(run, line, message):
 def test_a_missing_extra_says_how_to_install_it(run, monkeypatch, line, extra):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert f'pip install "{extra}"' in run(line, status=2)
+
+
+def test_any_policy_can_be_restarted(run):
+    assert specs.player("Restarting:epsilon-greedy:epsilon=1/t") == Restarting(EpsilonGreedy(1, decay=1))
+    assert specs.player("restarting:policy=greedy,probing=2") == Restarting(Greedy(), probing=2)
+    players, _ = studies.varied(["epsilon=0.2,0.3", "probing=0,1"], [Restarting(EpsilonGreedy())], [])
+    assert players == [Restarting(EpsilonGreedy(e), probing=p) for e in (0.2, 0.3) for p in (0, 1)]
+    assert "must be a Policy" in run("-a restarting:ppo", 2)
+    problem = "--problem 'switching:probabilities=[[1],[0]],switch_steps=[100]' --steps 200"
+    assert "restarted 1 time, after 103 rewards" in run(f"train -a restarting:greedy {problem}")

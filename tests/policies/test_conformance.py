@@ -56,7 +56,9 @@ def test_every_policy_file_is_listed():
     ]
     kinds = {kind for module in modules for kind in vars(module).values() if isinstance(kind, type)}
     bases = {base for kind in kinds for base in kind.__bases__}
-    assert {kind for kind in kinds - bases if issubclass(kind, Policy)} <= set(POLICIES.values())
+    assert {kind for kind in kinds - bases if issubclass(kind, Policy) and kind.__name__[0] != "_"} <= set(
+        POLICIES.values()
+    )
 
 
 @every_pair

@@ -371,7 +371,7 @@ class Agent(AgentState):
             for rule, state in zip(self._rules, states, strict=True):
                 if not (state["choices"] or self.pulls.any()):
                     # The first values of a run's fields may depend on the horizon.
-                    state["run"] = dict(rule.rule.run_fields(setting.run))
+                    state["run"] |= rule.rule.run_fields(setting.run)
             self._start(self.policy, self.stop, setting, states, self._winner)
 
     @contextmanager

@@ -117,4 +117,4 @@ def _remove_traces(rule: LiveRule, arm: int, entries: list[float], lowest: float
     # The rewards of a version 1 file may have no known bounds.
     if issubclass(rule.definition.run_class, ExtremesRun) and math.isfinite(highest - lowest):
         for name, value in ("lowest", lowest), ("highest", highest):
-            rule.layout.run_field(rule.state[None], name)[:] = value
+            rule.run_field(name)[:] = value

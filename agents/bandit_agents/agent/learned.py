@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from bandit_agents.agent.live_rule import MOST_PULLS, LiveRule
 from bandit_agents.engine.steps import ledger
+from bandit_agents.engine.steps.restarting import horizon_after
 from bandit_agents.engine.steps.slots import StoredArm
 from bandit_agents.rules.fields import Arm, Run
 from bandit_agents.storage.agent_file import Learned
@@ -49,6 +50,10 @@ def write(live: LiveRule, learned: Learned) -> None:
     header["pulls"][0], header["next_fade"][0] = pulls, learned["next_fade"]
     header["choices"][0] = checks.check_integer("choices", learned["choices"], 0, MOST_PULLS)
     header["resting_until"][0] = live.fields["rests_until_choice"].max()
+    if live.definition.restarts:
+        earlier = _whole_numbers("pulls_before_restart", live.fields["pulls_before_restart"], MOST_PULLS).sum()
+        _whole_numbers("restarts", learned["run"]["restarts"], int(earlier))
+        header["pulls_before_restart"][0], header["horizon"][0] = earlier, horizon_after(live.run.horizon, earlier)
     if live.definition.uses_pending:
         header["pending"][0] = live.fields["pending"].sum()
     if "reward_ledger" in live.fields:
@@ -65,7 +70,7 @@ def write(live: LiveRule, learned: Learned) -> None:
 
 def with_another_arm(live: LiveRule, run: Run, leader: int) -> Learned:
     """For one more arm, and the perhaps wider range of this run. The leader passes on `inherited` fields."""
-    learned, rule = read(live), live.rule
+    learned, rule = read(live), live.definition.rule
     arms = {name: np.array(field) for name, field in learned["arms"].items()}
     if (run.low, run.high) != (live.run.low, live.run.high) and live.definition.overrides("rescale"):
         wider = rule.new_run(**vars(run) | learned["run"])
@@ -85,14 +90,14 @@ def with_another_arm(live: LiveRule, run: Run, leader: int) -> Learned:
 
 def as_objects(live: LiveRule) -> tuple[list[Arm], Run]:
     """Copies of the arms and the run, as `score` sees them."""
-    rule, definition = live.rule, live.definition
+    rule, definition = live.definition.rule, live.definition
     fields = {name: field for name, field in live.fields.items() if name not in StoredArm.__annotations__}
     arms = [
         rule.new_arm(live.run, number=number, **{name: field[number] for name, field in fields.items()})
         for number in range(live.layout.n_arms)
     ]
     best = fields["mean"][(fields["pulls"] > 0) & (live.fields["is_retired"] == 0)].max(initial=-math.inf)
-    shared = {name: live.header[name].item() for name in ("pulls", "pending", "n_arms")}
+    shared = {name: live.header[name].item() for name in ("pulls", "pending", "n_arms", "horizon")}
     shared |= {"best_mean": best, "assumed_mean": best if best > -math.inf else 0.0}
     arrays = {"memory": live.layout.memory(live.state[None])[0], "context": np.zeros(live.run.n_features)}
     run = rule.new_run(**vars(live.run) | shared | arrays | read(live)["run"])

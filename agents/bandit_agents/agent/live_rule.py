@@ -38,7 +38,7 @@ class LiveRule:
     def __init__(
         self, definition: Definition, run: Run, key: Keys, values: Floats | None, pulls: int, may_fail: bool
     ) -> None:
-        self.definition, self.rule, self.run, self._may_fail = definition, definition.rule, run, may_fail
+        self.definition, self.rule, self.run, self._may_fail = definition, definition.given, run, may_fail
         self.capacity = max(2 * pulls, _FIRST_CAPACITY) if definition.overrides("memory") else MOST_PULLS
         self._program = Program(definition, run, 1, self.capacity, live=True, may_fail=may_fail)
         self.layout = self._program.layout
@@ -59,6 +59,10 @@ class LiveRule:
         """A view of one field of every arm."""
         field = self.layout.arm_field(state[None], name)[0, :]
         return field if name in self.layout.arm_arrays else field[:, 0]
+
+    def run_field(self, name: str) -> Floats:
+        """A view of one field of the run. A number is an array of one."""
+        return self.layout.run_field(self.state[None], name)[0, :]
 
     def kernel(self, function: Callable[..., object], *arguments: object) -> Kernel:
         """The function, for a state followed by arguments of these types. It checks none of them."""

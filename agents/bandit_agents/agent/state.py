@@ -110,8 +110,19 @@ class AgentState:
 
     @property
     def pulls(self) -> Integers:
-        """How many rewards each arm has reported."""
-        return self._policy.fields["pulls"].astype(np.int64)
+        """How many rewards each arm has reported, before any restart too."""
+        fields = self._policy.fields
+        return (fields["pulls"] + fields.get("pulls_before_restart", 0)).astype(np.int64)
+
+    @property
+    def n_restarts(self) -> int:
+        """How often a `Restarting` policy has started again."""
+        return int(self._policy.run_field("restarts")[0]) if self._policy.definition.restarts else 0
+
+    @property
+    def restarts(self) -> list[int]:
+        """For each of the latest 100 restarts, the number of rewards that had been reported by then."""
+        return sorted(int(time) for time in self._policy.run_field("restart_times") if time) if self.n_restarts else []
 
     @property
     def scores(self) -> Floats:

@@ -3,6 +3,7 @@
 import inspect
 
 from bandit_agents.cli import specs, terminal
+from bandit_agents.rules.policy import Policy
 from bandit_agents.rules.rule import fields_as_passed
 from bandit_agents.simulation.deep import SETTINGS
 
@@ -15,6 +16,7 @@ def show_policies() -> None:
     terminal.show_table(rows, deep, numbers=False)
     terminal.say(f"Other names: {', '.join(f'{other} for {name}' for other, name in specs.OTHER_NAMES.items())}.")
     terminal.say("Use them as: --agent softmax:temperature=0.5 or --agent epsilon-greedy:epsilon=1/t^0.5")
+    terminal.say("Put restarting: before any of them, as in --agent restarting:ucb1:c=1")
 
 
 def show_problems() -> None:
@@ -33,6 +35,6 @@ def _row(name: str, kind: type) -> dict[str, str]:
 
 
 def _with_default(name: str, default: object) -> str:
-    if default is None or isinstance(default, tuple):
+    if default is None or isinstance(default, tuple | Policy):
         return name
     return f"{name}={default:.4g}" if isinstance(default, float) else f"{name}={default}"

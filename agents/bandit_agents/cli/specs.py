@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from bandit_agents.cli import parsing
-from bandit_agents.policies import POLICIES, EpsilonGreedy, Policy
+from bandit_agents.policies import POLICIES, EpsilonGreedy, Policy, Restarting
 from bandit_agents.simulation.deep import SETTINGS, DeepAgent
 from bandit_agents.simulation.factory import Factory
 from bandit_agents.stopping import STOPPING_RULES, StoppingRule
@@ -48,9 +48,14 @@ PROBLEM_NAMES = {
 
 
 def player(text: str) -> AnyPlayer:
-    """`name`, or `file.py:Name` or `module:Name` for a class or function; then perhaps `:parameter=value,...`."""
+    """`name`, or `file.py:Name` or `module:Name` for a class or function; then perhaps `:parameter=value,...`.
+
+    `restarting:` may stand before any of those.
+    """
     if "," in (name := text.partition(":")[0]) and not name.endswith(".py"):
         raise ValueError(f"give each policy its own --agent, got {name!r}")
+    if _squashed(name) == "restarting" and re.match(r"[^=,]+(:|$)", inner := text.partition(":")[2]):
+        return player_of(Restarting, {"policy": player(inner)})
     deep = {name.lower(): partial(DeepAgent, name) for name in SETTINGS}
     others = {other: POLICY_NAMES[name] for other, name in OTHER_NAMES.items()}
     kind, arguments = _read("policy", text, {**POLICY_NAMES, **others, **deep})
@@ -63,6 +68,8 @@ def player_of(kind: Callable[..., object], arguments: Mapping[str, object]) -> A
         if arguments.get("decay"):
             raise ValueError("epsilon has a schedule already: leave decay out")
         arguments = {**arguments, "epsilon": schedule.scale, "decay": schedule.power}
+    if kind is Restarting and isinstance(inner := arguments.get("policy"), str):
+        arguments = {**arguments, "policy": player(inner)}
     factory = Factory(kind, _without_schedules(arguments))
     is_policy = isinstance(kind, type) and issubclass(kind, Policy)
     return cast("AnyPlayer", make(kind, arguments)) if is_policy and not factory.told else factory

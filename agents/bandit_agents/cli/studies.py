@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bandit_agents.cli import parsing, specs
 from bandit_agents.files import check_format, holds_files, locked, replacing
+from bandit_agents.policies import Restarting
 from bandit_agents.reporting.numbers import setting_text
 from bandit_agents.results.policy_results import Settings
 from bandit_agents.simulation.factory import Factory
@@ -123,12 +124,17 @@ def _folder_name(settings: Mapping[str, object]) -> str:
 
 
 def _parameters(player: object) -> Mapping[str, object]:
+    if isinstance(player, Restarting):
+        return player.policy.parameters | {"probing": player.probing}
     return getattr(player, "parameters", {}) if dataclasses.is_dataclass(player) else {}
 
 
 def _variants(player: AnyPlayer, name: str, values: list[object]) -> list[AnyPlayer]:
     if name not in _parameters(player):
         return [player]
+    if isinstance(player, Restarting) and name != "probing":
+        inner = _variants(player.policy, name, values)
+        return [specs.player_of(Restarting, player.parameters | {"policy": each}) for each in inner]
     if isinstance(player, Factory):
         return [specs.player_of(player.make, {**player.arguments, name: value}) for value in values]
-    return [specs.player_of(type(player), {**_parameters(player), name: value}) for value in values]
+    return [specs.player_of(type(player), {**getattr(player, "parameters", {}), name: value}) for value in values]

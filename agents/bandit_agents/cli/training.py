@@ -9,9 +9,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from bandit_agents.agent.agent import Agent
 from bandit_agents.reporting.numbers import amount, counted
 from bandit_agents.reporting.tables import Row
 from bandit_agents.results.experiment import OPTIMAL, Experiment
+from bandit_agents.rules.change_points import RestartingPolicy
 from bandit_agents.simulation.one_run import OneRun
 from bandit_agents.simulation.players import AnyPlayer, label_in
 from bandit_agents.simulation.progress import progress_bar
@@ -20,6 +22,7 @@ from bandit_gym.problems import Floats
 
 # The first tenth of a run is compared with the last.
 _PARTS = 10
+_RESTARTS_SHOWN = 10
 
 
 def train_one(experiment: Experiment, player: AnyPlayer) -> tuple[list[Row], str, list[str]]:
@@ -47,6 +50,7 @@ def train_one(experiment: Experiment, player: AnyPlayer) -> tuple[list[Row], str
         not (problem.varies or problem.reacts)
     )
     notes += _progress(experiment, curves) if env.steps == experiment.steps >= _PARTS and not problem.reacts else []
+    notes += _restarts(trained) if isinstance(trained, Agent) and isinstance(trained.policy, RestartingPolicy) else []
     if untried := env.pulls.count(0):
         notes.append(f"It never tried {counted(untried, 'arm')} of {problem.n_arms:,}, so it cannot know the best.")
     return rows, heading, notes
@@ -58,6 +62,15 @@ def _progress(experiment: Experiment, curves: Floats) -> list[str]:
     optimal = np.interp([part, steps - part, steps], experiment.checkpoints, curves[:, OPTIMAL])
     early, late = optimal[0] / part, (optimal[2] - optimal[1]) / part
     return [f"The best arm got {early:.0%} of the first {counted(part, 'pull')}, and {late:.0%} of the last {part:,}."]
+
+
+def _restarts(agent: Agent) -> list[str]:
+    times = [f"{pulls:,}" for pulls in agent.restarts[-_RESTARTS_SHOWN:]]
+    if not times:
+        return ["It saw no change, and never restarted."]
+    listed = " and ".join(filter(None, [", ".join(times[:-1]), times[-1]]))
+    lately = "" if len(times) == agent.n_restarts else "most lately "
+    return [f"It saw a change and restarted {counted(agent.n_restarts, 'time')}, {lately}after {listed} rewards."]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from bandit_agents.engine.parameters import Parameters
 from bandit_agents.engine.reach import Part, Reader
 from bandit_agents.engine.steps.slots import Header, Needs, StoredArm
 from bandit_agents.policies.softmax import BoltzmannPolicy
+from bandit_agents.rules.change_points import RestartingPolicy
 from bandit_agents.rules.fields import Floats, Run, next_bits
 from bandit_agents.rules.policy import MAX_WINDOW, Policy
 from bandit_agents.rules.rule import Fields, Rule, kinds_of
@@ -18,6 +19,7 @@ from bandit_gym import checks
 
 LEARNING = ("mean_step", "learn", "learn_every_arm", "forget")
 CHOOSING = ("score", "survey", "fit_prior", "set_probabilities", "exploration", "clock", "merit")
+RESTARTING = ("has_changed", "probed_arm")
 _SCORING = ("score", "survey", "set_probabilities")
 _TAKEN = ("chosen", "pulls", "score", "probability", *StoredArm.__annotations__)
 # A score with more arithmetic than this, such as a logarithm of `maths`, is worth keeping or doing many at a time.
@@ -25,9 +27,14 @@ _COSTLY = 24
 
 
 class Definition:
-    """A rule's methods, parameters and fields as they are at this moment, for a run like this one."""
+    """A rule's methods, parameters and fields as they are at this moment, for a run like this one.
 
-    def __init__(self, rule: Rule, run: Run, compiled: bool = True) -> None:
+    If the rule that is `given` restarts another, that other is the `rule`, and has the fields of both.
+    """
+
+    def __init__(self, given: Rule, run: Run, compiled: bool = True) -> None:
+        self.given, self.restarts = given, isinstance(given, RestartingPolicy)
+        rule = given.policy if isinstance(given, RestartingPolicy) else given
         self.rule, self.name, self.compiled = rule, type(rule).__name__, compiled
         self._base = Policy if isinstance(rule, Policy) else StoppingRule
         self.method("check")(rule, run)
@@ -37,12 +44,14 @@ class Definition:
         self.arm_class, self.run_class = kinds_of(type(rule))
         reader = Reader(rule, {"arm": self.arm_class, "run": self.run_class})
         self.methods = {name: reader.part(self.method(name)) for name in (*LEARNING, *CHOOSING, "decide")}
+        self.methods |= {name: Reader(given).part(getattr(type(given), name)) for name in RESTARTING if self.restarts}
         self.built_in = all(method.built_in for method in self.methods.values())
-        self.arm_fields, self.arm_arrays = self._split(rule.arm_fields(run), _TAKEN)
-        self.run_fields, self.run_arrays = self._split(rule.run_fields(run), (*vars(Run), *vars(Header)))
+        self.arm_fields, self.arm_arrays = self._split(given.arm_fields(run), _TAKEN)
+        self.run_fields, self.run_arrays = self._split(given.run_fields(run), (*vars(Run), *vars(Header)))
         self.run_fields |= {"next_fit": 0.0} if self.overrides("fit_prior") else {}
         mentioned, own = self._mentioned_by(*self.methods), {*self.arm_fields, *self.arm_arrays}
         self.parameters = Parameters(rule, mentioned if compiled else ())
+        self.restarter = Parameters(given, self._mentioned_by(*RESTARTING) if self.restarts else ())
 
         self.sets_probabilities = self.overrides("set_probabilities")
         self.boltzmann = isinstance(rule, BoltzmannPolicy) and not self.sets_probabilities
@@ -61,6 +70,8 @@ class Definition:
         self.uses_chosen = self._may_read({"chosen"})
         self.uses_arm_features = isinstance(rule, Policy) and rule.uses_arm_features
         self.uses_context = self.uses_arm_features or "context" in mentioned - own
+        if self.restarts and self.uses_context and not self.overrides("merit"):
+            raise ValueError(f"to be restarted, {self.name} must define merit: the reward that it expects in a context")
         self.uses_probability = "probability" in self._mentioned_by(*LEARNING, "score", "survey")
         self.samples = self.draws(*CHOOSING)
         if self.draws("score") and "probability" in self._mentioned_by(*LEARNING) - vars(rule).keys():
@@ -86,6 +97,7 @@ class Definition:
             forgets=bool(self.window),
             has_clock=self.overrides("clock"),
             counts_pending=self.counts_pending,
+            restarts=self.restarts,
             may_retry=self.draws("score") or not self.methods["score"].built_in,
             explores_by_lane=self._may_read({"key", "clock", *self.run_fields}, "exploration"),
             best_mean=self._may_read({"best_mean"}, *_SCORING),
@@ -98,7 +110,8 @@ class Definition:
     def order_free(self) -> bool:
         """Whether rewards can be learned many at once, and taken back."""
         learning = [name for name in LEARNING if self.overrides(name)]
-        return not learning or (self.rule.order_free and self._still_holds("order_free", *learning))
+        declared = not learning or (self.rule.order_free and self._still_holds("order_free", *learning))
+        return declared and not self.restarts
 
     @property
     def can_amend(self) -> bool:

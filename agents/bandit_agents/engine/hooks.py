@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import cast
 
-from bandit_agents.engine.definition import CHOOSING, LEARNING, Definition
+from bandit_agents.engine.definition import CHOOSING, LEARNING, RESTARTING, Definition
 from bandit_agents.engine.reach import Hook, Reader
 from bandit_agents.engine.steps.slots import Hooks, Places
 from bandit_agents.engine.views import View
 from bandit_agents.policies.softmax import boltzmann_weight
+from bandit_agents.rules.change_points import RestartingPolicy
 from bandit_agents.rules.stopping_rule import StoppingRule
 
 _RETURNING = ("mean_step", "score", "exploration", "clock", "merit", "decide")
@@ -28,6 +29,9 @@ def hooks_of(definition: Definition, places: Places) -> Hooks:
         hooks[name] = Hook(method, name, sees, name in _RETURNING)
     hooks["score_or_nan"] = replace(hooks["score"], or_nan=not hooks["score"].method.built_in)
     hooks["boltzmann_weight"] = Hook(Reader().part(boltzmann_weight), "boltzmann_weight", returns_number=True)
+    for name in RESTARTING:
+        method = definition.methods.get(name) or Reader().part(getattr(RestartingPolicy, name))
+        hooks[name] = Hook(method, name, returns_number=True)
     # To the steps, a Hook is a function.
     return Hooks(**hooks)  # type: ignore[arg-type]
 

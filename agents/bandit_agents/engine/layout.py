@@ -1,7 +1,7 @@
 """Where a group of runs keeps its state: one flat array of 8-byte words, which is cheap to hand to a kernel.
 
-    header | parameters | keys | the runs' fields and arrays | context | the arms' fields | the arms' arrays
-    | tournament | the parameters' arrays | window | backup | memory
+    header | parameters | keys | the runs' fields and arrays | context | first values | the arms' fields
+    | the arms' arrays | tournament | the parameters' arrays | window | backup | memory
 
 With many lanes the arms' fields have the shape (arms, fields, lanes), so that one vector instruction serves
 neighbouring runs. With one lane it is (fields, capacity), and serves neighbouring arms.
@@ -82,6 +82,7 @@ class Layout:
         worth_keeping = lanes == 1 or n_arms > _FEW_ARMS or definition.costly_score
         self._keeps_scores = definition.keeps_scores and worth_keeping and not self._keeps_weights
         learned = {"pulls": 0.0, "mean": 0.0, **definition.arm_fields}
+        self._restarted_fields = list(learned)
         learned |= {name: 0.0 for name, needed in optional.items() if needed}
         learned |= {"value": math.nan} if definition.uses_value else {}
         learned |= {"score": 0.0} if self._keeps_scores or definition.uses_probability else {}
@@ -89,6 +90,7 @@ class Layout:
         self.arm_fields, self.arm_arrays = learned | {"score": 0.0, "probability": 0.0}, dict(definition.arm_arrays)
         self._learned = len(learned)
         self.arm_fields |= {"is_retired": 0.0} if lanes == 1 else {}
+        self.arm_fields |= {"pulls_before_restart": 0.0} if definition.restarts else {}
         if live:
             self.arm_fields |= dict.fromkeys(_SILENCE, 0.0)
         if lanes == 1 and definition.uses_probability:
@@ -106,7 +108,7 @@ class Layout:
         self.window = min(definition.window, pulls)
         self._leaves = 1 << max(n_arms - 1, 1).bit_length() if self.has_tree else 0
         self._memory = int(definition.method("memory")(definition.rule, n_arms, pulls))
-        changes_all = definition.sees_all_arms or definition.window or definition.counts_pending
+        changes_all = definition.sees_all_arms or definition.window or definition.counts_pending or definition.restarts
         self._backs_up = may_fail
         self._backs_up_all = may_fail and bool(changes_all or definition.overrides("learn_every_arm"))
 
@@ -116,11 +118,16 @@ class Layout:
         self._run_arrays = {name: self._reserve(array.size) for name, array in definition.run_arrays.items()}
         self.n_features = run.n_features if definition.uses_context else 0
         self._context_start = self._reserve(self.n_features)
-        self._arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
         self._arm_arrays, self._array_stride = {}, 0
         for name, array in self.arm_arrays.items():
             self._arm_arrays[name] = self._array_stride
             self._array_stride += _whole_cache_lines(array.size)
+        # The record of restarts is the last of the run's arrays, and outlasts them.
+        self._restarted_run_words = self._run_arrays["restart_times"] - self._run_start if definition.restarts else 0
+        first_values = len(self._restarted_fields) + self._array_stride + self._restarted_run_words
+        self._first_values_start = self._reserve(first_values if definition.restarts else 0)
+        self._restarter_start = self._reserve(definition.restarter.length if definition.restarts else 0)
+        self._arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
         self._arrays_start = self._reserve(
             (n_arms + (0 if definition.arm_arrays else _ARMS_AT_ONCE)) * self._array_stride
         )
@@ -142,6 +149,7 @@ class Layout:
         # To the steps, a View is a class.
         views: dict[str, Any] = {
             "policy": definition.parameters.view,
+            "restarter": definition.restarter.view,
             "run": View("run", self._run_members(), definition.run_class, _HIDDEN, numpy_floats=True),
             "arm": arm,
             "arms": replace(arm, strides=(arm_stride, self._array_stride)),
@@ -173,6 +181,11 @@ class Layout:
             has_ledger="reward_ledger" in self.arm_arrays,
             backs_up=self._backs_up,
             backs_up_all_arms=self._backs_up_all,
+            restarter_start=self._restarter_start,
+            first_values_start=self._first_values_start,
+            restarted_fields=len(self._restarted_fields),
+            run_start=self._run_start,
+            restarted_run_words=self._restarted_run_words,
         )
 
     def new_states(self, keys: Keys, values: Floats | None = None) -> Floats:
@@ -198,6 +211,9 @@ class Layout:
             self.run_field(states, name)[:] = value
         if values is not None and definition.uses_value:
             self.arm_field(states, "value")[:] = values[:, None]
+        if definition.restarts:
+            definition.restarter.pack(states, self._restarter_start, 0)
+            self._keep_first_values(states)
         return states
 
     def headers(self, states: Floats) -> np.recarray[tuple[int], np.dtype[np.void]]:
@@ -232,6 +248,12 @@ class Layout:
 
     def memory(self, states: Floats) -> Floats:
         return states[:, self._memory_start :][:, : self._memory]
+
+    def _keep_first_values(self, states: Floats) -> None:
+        arm = [self.arm_fields[name] for name in self._restarted_fields]
+        arrays = states[0, self._arrays_start :][: self._array_stride]
+        first = np.concatenate([arm, arrays, states[0, self._run_start :][: self._restarted_run_words]])
+        states[:, self._first_values_start :][:, : len(first)] = first
 
     def _reserve(self, words: int) -> int:
         start = _whole_cache_lines(self.size)

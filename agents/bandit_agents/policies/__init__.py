@@ -6,6 +6,7 @@ from bandit_agents.policies.epsilon_greedy import EpsilonGreedy
 from bandit_agents.policies.exp3 import EXP3
 from bandit_agents.policies.explore_then_commit import ExploreThenCommit
 from bandit_agents.policies.gaussian_thompson import GaussianThompson
+from bandit_agents.policies.glr_kl_ucb import GLRKLUCB
 from bandit_agents.policies.gradient_bandit import GradientBandit
 from bandit_agents.policies.greedy import Greedy
 from bandit_agents.policies.imed import IMED
@@ -17,6 +18,7 @@ from bandit_agents.policies.payout_gittins import PayoutGittins
 from bandit_agents.policies.payout_imed import PayoutIMED
 from bandit_agents.policies.payout_thompson import PayoutThompson
 from bandit_agents.policies.rbsda import RBSDA
+from bandit_agents.policies.restarting import Restarting
 from bandit_agents.policies.sliding_window_ucb import SlidingWindowUCB
 from bandit_agents.policies.softmax import BoltzmannPolicy, Softmax
 from bandit_agents.policies.successive_rejects import SuccessiveRejects
@@ -29,6 +31,7 @@ from bandit_agents.rules.policy import Arm, Policy, Run
 
 __all__ = [
     "EXP3",
+    "GLRKLUCB",
     "IMED",
     "KLUCB",
     "MOSS",
@@ -50,6 +53,7 @@ __all__ = [
     "PayoutIMED",
     "PayoutThompson",
     "Policy",
+    "Restarting",
     "Run",
     "SlidingWindowUCB",
     "Softmax",

@@ -6,9 +6,10 @@ differs from arm to arm, `log` and `exp` here are several times faster, as they 
 
 import numpy as np
 
+from bandit_agents.rules.divergence import kl
 from bandit_agents.rules.fields import Run
 from bandit_gym.random.distributions import beta, binomial, exponential, gamma, poisson, student
-from bandit_gym.random.elementary import SMALLEST_NORMAL, exp, log, quiet
+from bandit_gym.random.elementary import exp, log
 
 __all__ = [
     "beta",
@@ -40,13 +41,6 @@ def normal(run: Run) -> float:
 def generator(run: Run) -> np.random.Generator:
     """A NumPy generator that follows the run's seed, for any other draw. It needs `compiled=False`."""
     return np.random.Generator(np.random.PCG64(int(run.uniform() * 2**53)))
-
-
-@quiet
-def kl(p: float, q: float) -> float:
-    """The Kullback–Leibler divergence of Bernoulli(p) from Bernoulli(q)."""
-    paid, unpaid = p * log(p / q), (1 - p) * log((1 - p) / (1 - q))
-    return np.float64(max((paid if p >= SMALLEST_NORMAL else 0.0) + (unpaid if p < 1 else 0.0), 0.0))
 
 
 def unit(reward: float, run: Run) -> float:

@@ -78,6 +78,8 @@ def policy_rows(
             cells |= {"Wrong arm": share(row["error_rate"]), "Simple regret": amount(row["simple_regret"])}
         if with_regret and not with_errors:
             cells |= {"Mean regret": amount(row["regret"], scale=scale), "Optimal pulls": share(row["optimal_share"])}
+        if any(each["restarts"] for each in summary) and not with_errors:
+            cells["Restarts"] = f"{row['restarts']:,.2f}"
         rows.append(cells)
     return rows
 

@@ -32,11 +32,12 @@ class Block(NamedTuple):
     pulls: NDArray[np.int64]  # (runs, arms)
     curves: Floats  # (checkpoints, 4): the totals so far, summed over the runs
     ends: Floats  # (3, runs): the steps made, the arm named at the end, and its gap to the best; NaN where unknown
+    restarts: NDArray[np.int64]  # (runs,)
 
     def add(self, runs: range, part: "Block") -> None:
         """Take in the block of some of the runs."""
         self.totals[:, runs.start : runs.stop], self.ends[:, runs.start : runs.stop] = part.totals, part.ends
-        self.pulls[runs.start : runs.stop] = part.pulls
+        self.pulls[runs.start : runs.stop], self.restarts[runs.start : runs.stop] = part.pulls, part.restarts
         self.curves[:] += part.curves
 
     def starts_with(self, other: "Block") -> bool:
@@ -83,9 +84,10 @@ class Experiment:
         return np.array(vars(self)["_checkpoints"])
 
     @property
-    def block_shapes(self) -> tuple[tuple[int, int], ...]:
+    def block_shapes(self) -> tuple[tuple[int, ...], ...]:
         """The shapes of the arrays of a Block of all the runs."""
-        return (3, self.runs), (self.runs, self.problem.n_arms), (len(self.checkpoints), 4), (3, self.runs)
+        runs = self.runs
+        return (3, runs), (runs, self.problem.n_arms), (len(self.checkpoints), 4), (3, runs), (runs,)
 
     def split(self, size: int) -> list[range]:
         """All the runs, in blocks of this size."""
@@ -96,7 +98,8 @@ class Experiment:
 
     def empty_block(self, runs: int) -> Block:
         totals, ends = np.empty((2, 3, runs))
-        return Block(totals, np.empty((runs, self.problem.n_arms), np.int64), np.zeros(self.block_shapes[2]), ends)
+        pulls, restarts = np.empty((runs, self.problem.n_arms), np.int64), np.empty(runs, np.int64)
+        return Block(totals, pulls, np.zeros(self.block_shapes[2]), ends, restarts)
 
     def first_means(self, runs: range) -> Floats:
         """The arms' means at the start of these runs, in the shape (runs, arms)."""

@@ -81,6 +81,11 @@ class PolicyResults:
         return self.block.pulls
 
     @property
+    def restarts(self) -> NDArray[np.int64]:
+        """How often a `Restarting` policy started again in each run."""
+        return self.block.restarts
+
+    @property
     def curve(self) -> dict[str, Floats | NDArray[np.int64]]:
         """Means over the runs: the regret so far, and the reward and optimal share since the last checkpoint."""
         steps, runs = self.experiment.checkpoints, self.experiment.runs

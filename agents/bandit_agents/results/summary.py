@@ -39,6 +39,7 @@ class SummaryRow(TypedDict):
     steps_se: float
     steps_median: float
     steps_max: float
+    restarts: float
 
 
 def summarise(results: ByLabel) -> list[SummaryRow]:
@@ -77,6 +78,7 @@ def summarise(results: ByLabel) -> list[SummaryRow]:
                 "steps_se": statistics.standard_error(steps),
                 "steps_median": float(np.median(steps)),
                 "steps_max": float(steps.max()),
+                "restarts": float(result.restarts.mean()),
             }
         )
     return rows

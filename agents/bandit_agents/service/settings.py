@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from bandit_agents.agent.agent import Agent
+from bandit_agents.policies import Restarting
 from bandit_agents.rules.policy import Policy
 from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_gym import checks
@@ -24,7 +25,8 @@ class Settings:
         # A stopping rule would name its winner on zeros that were still to be amended.
         # And without bounds, a wild reward could not be taken back.
         amends = agent.can_amend and agent.stop is None and all(map(math.isfinite, agent.reward_range))
-        rules = " with ".join(type(rule).__name__ for rule in (agent.policy, agent.stop) if rule is not None)
+        rules = " with ".join(kind.__name__ for kind in classes_of(agent) if kind is not None)
+        rules = f"Restarting({rules})" if isinstance(agent.policy, Restarting) else rules
         return cls(window, amends, has_range, rules, agent.to_json())
 
     @classmethod
@@ -69,7 +71,8 @@ def _arm_differences(given: Agent, origin: Agent, present: Agent) -> list[str]:
 
 def classes_of(agent: Agent) -> tuple[type[Policy], type[StoppingRule] | None]:
     """A database never names code to import, so each worker supplies them."""
-    return type(agent.policy), None if agent.stop is None else type(agent.stop)
+    policy = agent.policy.policy if isinstance(agent.policy, Restarting) else agent.policy
+    return type(policy), None if agent.stop is None else type(agent.stop)
 
 
 def values_by_name(agent: Agent) -> dict[str, float | None]:

@@ -132,13 +132,15 @@ class CompiledRunner:
         totals, ends = (
             each.reshape(groups, 3, lanes).swapaxes(0, 1).reshape(3, -1)[:, : len(runs)] for each in (totals, ends)
         )
-        pulls = (
-            layout.arm_field(states, "chosen" if self._late else "pulls").transpose(0, 2, 1).astype(np.int64, order="C")
-        )
+        pulls, restarts = layout.arm_field(states, "chosen" if self._late else "pulls"), np.zeros(len(runs), np.int64)
+        if layout.definition.restarts:
+            pulls = pulls + layout.arm_field(states, "pulls_before_restart")
+            restarts[:] = layout.run_field(states, "restarts")[:, 0]
+        counts = pulls.transpose(0, 2, 1).astype(np.int64, order="C").reshape(-1, problem.n_arms)[: len(runs)]
         sums = curves.reshape(-1, 4, lanes).sum(axis=2)
         if self._stop:
             sums += _after_stopping(totals, ends[STEPS], checkpoints)
-        return Block(totals, pulls.reshape(-1, problem.n_arms)[: len(runs)], sums, ends)
+        return Block(totals, counts, sums, ends, restarts)
 
     def _calls(self, runs: int) -> Iterator[tuple[int | None, int, int]]:
         """For each call of the kernel: the phase that it starts, if any, and its first step and end."""

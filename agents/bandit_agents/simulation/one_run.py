@@ -124,7 +124,7 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.latest_pull = arm, reward, {}
         return self._next_observation, reward, terminated, truncated and not self._is_bandit, {}
 
-    def block(self, recommended: int) -> Block:
+    def block(self, recommended: int, restarts: int = 0) -> Block:
         """The finished run. After an early end, it keeps its totals at all later checkpoints."""
         self._count(self._experiment.steps - self.steps + self.steps % _PULLS_IN_A_COUNT)
         totals, gap = self._totals(), math.nan
@@ -133,7 +133,8 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
             means = self._bandit.expected_rewards if self._last_means is None else self._last_means
             gap = float(regret(means.max(), means[recommended]))
         ends = np.array([[self.steps], [recommended], [gap]])
-        return Block(np.array(totals[:3])[:, None], np.array([self.pulls], np.int64), np.array(curves), ends)
+        pulls = np.array([self.pulls], np.int64)
+        return Block(np.array(totals[:3])[:, None], pulls, np.array(curves), ends, np.array([restarts], np.int64))
 
     def _own_regret(self, info: Mapping[str, object]) -> float:
         if not (self._may_tell_regret and "regret" in info):

@@ -16,6 +16,7 @@ from bandit_agents.results.summary import SummaryRow, summarise
 from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_agents.storage import results_file
 from bandit_agents.storage.description import describe
+from bandit_agents.storage.named_rules import rule_from
 from bandit_agents.storage.results_migration import known_change
 from bandit_gym import Problem
 
@@ -161,7 +162,7 @@ def _built_in(description: Description, experiment: Experiment) -> Policy | None
     if not description["built_in"] or known_change(description, experiment.steps, experiment.batch_size):
         return None
     try:
-        return POLICIES[description["name"]](**description["parameters"])
+        return rule_from("policy", description, None, POLICIES)
     except (KeyError, TypeError, ValueError):
         # It is a DeepAgent, or a later release has added it or one of its parameters. Its numbers can still be read.
         return None

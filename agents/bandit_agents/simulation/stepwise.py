@@ -60,7 +60,9 @@ class StepwiseRunner:
         whole = self.experiment.empty_block(len(runs))
         for index, run in enumerate(runs):
             env = OneRun(self.experiment, run, count)
-            whole.add(range(index, index + 1), env.block(_recommended(self.play_run(env, run), env)))
+            trained = self.play_run(env, run)
+            restarts = trained.n_restarts if isinstance(trained, Agent) else 0
+            whole.add(range(index, index + 1), env.block(_recommended(trained, env), restarts))
         return whole
 
     def play_run(self, env: OneRun, run: int) -> object:

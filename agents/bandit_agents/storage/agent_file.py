@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar
 
@@ -15,15 +14,13 @@ from bandit_agents.files import FilePath, check_format, locked, replacing
 from bandit_agents.policies import POLICIES
 from bandit_agents.rules.fields import Floats
 from bandit_agents.rules.policy import Policy
-from bandit_agents.rules.rule import Rule
 from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_agents.storage import agent_migration
-from bandit_gym import checks
+from bandit_agents.storage.named_rules import named, rule_from
 
 FORMAT, VERSION = "bandit-gym agent", 4
 
 Restored = TypeVar("Restored")
-Kind = TypeVar("Kind", bound=Rule)
 
 
 class Learned(TypedDict):
@@ -92,7 +89,7 @@ class FilesSeen:
 
 
 def as_text(policy: Policy, stop: StoppingRule | None, snapshot: Snapshot) -> str:
-    rules = {"policy": _described(policy), "stop": stop and _described(stop)}
+    rules = {"policy": named(policy), "stop": stop and named(stop)}
     ends = {"reward_range": [None if math.isinf(end) else end for end in snapshot["reward_range"]]}
     states = {
         "state": _storable(snapshot["state"]),
@@ -117,40 +114,20 @@ def parse(
             raise ValueError("it is damaged: its checksum does not match")
         low, high = content["reward_range"]
         content["reward_range"] = (-math.inf if low is None else low, math.inf if high is None else high)
-        made = _rule("policy", content["policy"], policy, POLICIES)
+        made = rule_from("policy", content["policy"], policy, POLICIES)
         content = agent_migration.from_version_1(content, made) if version == 1 else content
         content = agent_migration.from_version_2(content, made) if version in (1, 2) else content
         content = agent_migration.from_version_3(content, made) if version in (1, 2, 3) else content
-        return restore(made, content["stop"] and _rule("stop", content["stop"], stop, STOPPING_RULES), content)
+        return restore(made, content["stop"] and rule_from("stop", content["stop"], stop, STOPPING_RULES), content)
     except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"cannot load an agent {source}: it is damaged ({error})") from error
     except ValueError as error:
         raise ValueError(f"cannot load an agent {source}: {error}") from error
 
 
-def _described(rule: Rule) -> dict[str, object]:
-    return {"name": type(rule).__name__, "built_in": rule.built_in, "parameters": rule.parameters}
-
-
-def _rule(argument: str, saved: Mapping[str, Any], kind: type[Kind] | None, built_in: Mapping[str, type[Kind]]) -> Kind:
-    name = saved["name"]
-    kind = type(kind) if isinstance(kind, Rule) else kind
-    if kind is None and saved["built_in"]:
-        kind = built_in[checks.check_choice(argument, name, built_in)]
-    # A file never names code to import: the caller supplies it.
-    if kind is None or kind.__name__ != name:
-        raise ValueError(f"its {argument} is {name}; pass that class, as in Agent.load(path, {argument}={name})")
-    derived = {field.name for field in fields(kind) if not field.init}
-    return kind(**{key: _tuples(value) for key, value in saved["parameters"].items() if key not in derived})
-
-
 def _storable(learned: Learned) -> dict[str, object]:
     """As arrays, even the run's numbers go through `_as_json`."""
     return {**learned, "run": {name: np.asarray(value) for name, value in learned["run"].items()}}
-
-
-def _tuples(value: object) -> object:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
 def _as_json(array: "np.ndarray | np.generic") -> object:

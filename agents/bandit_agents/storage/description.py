@@ -14,6 +14,7 @@ from bandit_agents.results.experiment import Experiment
 from bandit_agents.rules.rule import Rule
 from bandit_agents.stopping import STOPPING_RULES, StoppingRule
 from bandit_agents.storage.identity import fingerprint_of
+from bandit_agents.storage.named_rules import named
 from bandit_gym import checks
 from bandit_gym.problems import Problem, make_problem
 from bandit_gym.rewards import regret
@@ -43,7 +44,7 @@ def same_build(first: Description, second: Description) -> bool:
 
 
 def describe_rule(rule: Rule) -> Description:
-    return describe_player(rule, type(rule).__name__, rule.built_in, rule.parameters)
+    return describe_player(rule, **named(rule))
 
 
 def describe_player(player: object, name: str, built_in: bool, parameters: Mapping[str, object]) -> Description:
@@ -120,11 +121,11 @@ def differences(stored: Description, wanted: Description) -> list[str]:
 def may_be_same(first: Description, second: Description) -> bool:
     """Whether two builds describe one thing, as far as its name, and the parameters and means that both know, tell."""
     shared = sorted(first["parameters"].keys() & second["parameters"].keys())
-    named = all(first.get(key) == second.get(key) for key in ("id", "name", "built_in"))
+    same_name = all(first.get(key) == second.get(key) for key in ("id", "name", "built_in"))
     ours, theirs = (json.loads(as_json([each["parameters"][name] for name in shared])) for each in (first, second))
     facts = [each.get("facts", {}) for each in (first, second)]
     means = {"expected_rewards", "first_means"} & facts[0].keys() & facts[1].keys()
-    return named and ours == theirs and all(np.array_equal(facts[0][name], facts[1][name]) for name in means)
+    return same_name and ours == theirs and all(np.array_equal(facts[0][name], facts[1][name]) for name in means)
 
 
 def as_json(content: object, keep: Callable[[str, np.ndarray], object] = lambda key, array: None) -> str:

@@ -54,7 +54,7 @@ def arrays_in(file: BinaryIO) -> Mapping[str, np.ndarray]:
 
 def block_from(arrays: Mapping[str, np.ndarray], suffix: str = "") -> Block:
     named = {name: arrays[name + suffix] for name in Block._fields if name + suffix in arrays}
-    return Block(**named) if "ends" in named else results_migration.block_from_1(named)
+    return Block(**named) if len(named) == len(Block._fields) else results_migration.whole_block(named)
 
 
 def save(path: FilePath, description: Description, blocks: Sequence[Block]) -> None:

@@ -24,11 +24,11 @@ def description_from_1(old: Description, n_arms: int = 0) -> Description:
     return old | {"problem": problem, "delay": 0.0, "known_values": False, "stop": None, "policies": policies}
 
 
-def block_from_1(arrays: Mapping[str, np.ndarray]) -> Block:
-    """Version 1 did not record the arm that a run would name."""
-    ends = np.full(arrays["totals"].shape, np.nan)
+def whole_block(arrays: Mapping[str, np.ndarray]) -> Block:
+    """Version 1 did not record the arm that a run would name, and no policy restarted before release 0.4.0."""
+    ends, restarts = np.full(arrays["totals"].shape, np.nan), np.zeros(len(arrays["pulls"]), np.int64)
     ends[STEPS] = arrays["pulls"].sum(axis=1)
-    return Block(arrays["totals"], arrays["pulls"], arrays["curves"], ends)
+    return Block(arrays["totals"], arrays["pulls"], arrays["curves"], arrays.get("ends", ends), restarts)
 
 
 def former_label(policy: Description) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bandit_agents.engine.errors import RuleError
 from bandit_agents.engine.steps.kept_weights import add_up_weights
+from bandit_agents.engine.steps.restarting import probed_position
 from bandit_agents.engine.steps.scanning import find_best_scores, find_by_weight, find_only_leaders, normalise, weigh
 from bandit_agents.engine.steps.scoring import EXPLORATION, SET_PROBABILITIES, score_arms, show_best_mean
 from bandit_agents.engine.steps.scratch import local_array, local_copy
@@ -31,6 +32,7 @@ from bandit_agents.engine.steps.state import (
 )
 from bandit_agents.engine.steps.tournament import pick_from_tree, tree_can_pick
 from bandit_agents.policies.epsilon_greedy import epsilon_greedy
+from bandit_agents.rules.change_points import NO_ARM
 from bandit_gym.arrays import Floats, Integers
 from bandit_gym.random.streams import Keys, draw, to_uniform
 
@@ -46,7 +48,10 @@ def choose(state: Floats, available: Available, chosen: Integers) -> None:
     best_means, exploration = local_array(LANES, np.float64), local_array(LANES, np.float64)
     _prepare(state, available, header_of(state).choices, keys, best_means, exploration, False)
 
-    if LAYOUT.has_tree and count == header_of(state).n_arms and tree_can_pick(state):
+    probed = probed_position(state, available) if NEEDS.restarts and not NEEDS.probability else NO_ARM
+    if probed != NO_ARM:
+        picked[0] = probed
+    elif LAYOUT.has_tree and count == header_of(state).n_arms and tree_can_pick(state):
         picked[0] = position_of(available, pick_from_tree(state, _rest_of_draw(keys[0], exploration[0])))
     else:
         _scan(state, available, keys, best_means, exploration, picked)
@@ -147,6 +152,12 @@ def _scan(
 
 def _find_weights(state: Floats, available: Available, keys: Keys, best_means: Floats, totals: Floats) -> None:
     """Leave each available arm's weight in its `probability`."""
+    probed = probed_position(state, available) if NEEDS.restarts else NO_ARM
+    if probed != NO_ARM:
+        for position in range(count_of(state, available)):
+            arm_of(state, number_at(available, position), 0).probability = 1.0 if position == probed else 0.0
+        totals[0] = 1.0
+        return
     if LAYOUT.keeps_weights:
         add_up_weights(state, keys, best_means, totals)
         return

@@ -4,6 +4,7 @@ import numpy as np
 
 from bandit_agents.engine.errors import RuleError
 from bandit_agents.engine.steps.kept_weights import reweigh
+from bandit_agents.engine.steps.restarting import prediction, restart_if_changed
 from bandit_agents.engine.steps.scoring import hasten_fit, rescore
 from bandit_agents.engine.steps.scratch import local_array, local_copy
 from bandit_agents.engine.steps.slots import (
@@ -60,7 +61,11 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
     header_of(state).pulls += count
     _add_to_pending(state, pulled[0], -count)
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
-    policy, position = policy_of(parameters, state), np.uint64(2 * header_of(state).pulls - 1)
+    policy, seen = policy_of(parameters, state), header_of(state).pulls
+    if NEEDS.restarts:
+        seen += header_of(state).pulls_before_restart
+        predicted = prediction(policy, arm_of(state, pulled[0], 0), run_of(header, state, 0))
+    position = np.uint64(2 * seen - 1)
     taken, failed = local_array(LAYOUT.arm_stride, np.float64), False
     take_arms(state, pulled, taken)
     for lane in range(LANES):
@@ -89,6 +94,8 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
         _slide_window(state, header, policy, position, pulled, rewards)
     if LAYOUT.has_pending:
         _fade_pending(state)
+    if NEEDS.restarts:
+        restart_if_changed(state, pulled[0], rewards[0], predicted)
 
 
 def amend(state: Floats, number: int, old_reward: float, new_reward: float) -> None:

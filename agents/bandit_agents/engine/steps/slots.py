@@ -45,6 +45,9 @@ class Header(Run):
     tree_start: int = 0
     leaves: int = 0
     weights_anchor: float  # each lane has its own, if it keeps its weights
+    pulls_before_restart: float = 0.0
+    restarts: float  # this and the next are fields of a policy that restarts another
+    restart_times: Floats
     # The others serve a live agent.
     least_exploration: float = 0.0
     choices_to_silence: float = 0.0  # the choices after which an arm that has not reported is silent
@@ -56,6 +59,7 @@ class StoredArm(Arm):
     """An arm, with what only the engine needs."""
 
     true_number: int = 0  # a rule may have a field of its own that is called `number`
+    pulls_before_restart: float = 0.0
     # The others serve a live agent.
     is_retired: float = 0.0
     latest_probability: float = 0.0  # of its latest choice, until that one reports
@@ -85,6 +89,9 @@ class Hooks:
     forget: Callable[[Rule, Arm, Run, float], None]
     decide: Callable[[Rule, Sequence[Arm], Run], float]
     boltzmann_weight: Callable[[float, float, float], float]
+    # Of a policy that restarts the rule: see `rules/change_points.py`.
+    has_changed: Callable[[Rule, Arm, Run, float, float], float]
+    probed_arm: Callable[[Rule, Sequence[Arm], Run], float]
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,7 @@ class Needs:
     forgets: bool
     has_clock: bool
     counts_pending: bool
+    restarts: bool
     # The others follow from what the rule mentions. Doing such work for a rule that does not would change no pull.
     may_retry: bool  # a score that came out as NaN may only need its draw, or its error, made in full
     explores_by_lane: bool
@@ -140,6 +148,13 @@ class Places:
     has_ledger: bool
     backs_up: bool  # before a call that may fail: the run, and the arm that the call is about
     backs_up_all_arms: bool
+    # For restarts: the policy that orders them, and the first values of an arm's fields, of its arrays, and of the run.
+    restarter: type[Rule]
+    restarter_start: int
+    first_values_start: int
+    restarted_fields: int
+    run_start: int
+    restarted_run_words: int
 
 
 HOOKS, NEEDS, LAYOUT = slot(Hooks), slot(Needs), slot(Places)
