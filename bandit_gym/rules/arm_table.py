@@ -1,7 +1,7 @@
 """The fields of all arms in one array, and the arms through which a rule reads them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from bandit_gym.rules import views
 from bandit_gym.rules.views import Arm
 
 
+AnyArm = TypeVar("AnyArm", bound=Arm)
+_set = object.__setattr__
+
+
 class FixedArm(Arm):
     """An arm as every method but `change` sees it."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        object.__setattr__(self, "__dict__", fields)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(views.SETS_ARM.format(name))
@@ -45,38 +46,40 @@ class ArmTable:
             values[0, layout[name]] = field.T
         return cls(layout, values)
 
-    def fields(self, rows: Floats, number: int | Integers) -> dict[str, Any]:
-        """The fields in an array whose first axis is that of the rows."""
-        fields: dict[str, Any] = {"number": number}
+    def fill(self, arm: AnyArm, rows: Floats, number: Integers) -> AnyArm:
+        """Gives it the fields in an array whose first axis is that of the rows."""
+        fields = vars(arm)
+        fields["number"] = number
         for name, where in self.layout.items():
             fields[name] = rows[where]
-        return fields
+        return arm
 
     def of_episode(self, index: int) -> Self:
         return self if self._shared else type(self)(self.layout, self.values[..., index : index + 1])
 
-    def one_arm(self, step: int, number: int) -> FixedArm:
+    def one_arm(self, number: int) -> FixedArm:
         """Of the first episode, with Python's own floats."""
-        rows = self.values[step, :, number, 0]
-        fields: dict[str, Any] = {"number": number}
+        arm, values = FixedArm(), self.values
+        # Fields that are set through __dict__ are slower to read.
+        _set(arm, "number", number)
         for name, where in self.layout.items():
-            fields[name] = rows.item(where) if type(where) is int else rows[where]
-        return FixedArm(fields)
+            _set(arm, name, values.item(0, where, number, 0) if type(where) is int else values[0, where, number, 0])
+        return arm
 
     def every_arm(self) -> FixedArm:
-        return FixedArm(self.fields(self.values.swapaxes(0, 1), np.arange(self.values.shape[2])[:, None]))
+        return self.fill(FixedArm(), self.values.swapaxes(0, 1), np.arange(self.values.shape[2])[:, None])
 
     def pulled_arms(self, step: int, arms: Integers, episodes: Integers) -> FixedArm:
         cells = arms if self._shared else arms * len(episodes) + episodes
-        return FixedArm(self.fields(self._flat[step if self._moving else 0].take(cells, 1), arms))
+        return self.fill(FixedArm(), self._flat[step if self._moving else 0].take(cells, 1), arms)
 
 
 class LazyArms(dict[int, FixedArm]):
-    """A table's arms at one step, by number. Each is made when it is first asked for."""
+    """A table's arms, by number. Each is made when it is first asked for."""
 
-    def __init__(self, table: ArmTable, step: int = 0) -> None:
-        self._table, self._step = table, step
+    def __init__(self, table: ArmTable) -> None:
+        self._table = table
 
     def __missing__(self, number: int) -> FixedArm:
-        self[number] = arm = self._table.one_arm(self._step, number)
+        self[number] = arm = self._table.one_arm(number)
         return arm

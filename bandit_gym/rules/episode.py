@@ -40,13 +40,14 @@ class RunningEpisode:
     def __init__(
         self, problem: ProblemRule, key: Keys, table: ArmTable | None = None, ahead: int = MOST_CALLS_AHEAD
     ) -> None:
-        self.problem, self._ahead = problem, ahead
+        self.problem, self._ahead, self.step = problem, ahead, FloatStep(key, streams.OUTCOMES)
         self.restart(key, same_arms=False, table=table)
 
     def restart(self, key: Keys, same_arms: bool, table: ArmTable | None = None) -> None:
         """Start the episode that has this key. Arms that are known to be the same are not worked out again."""
         problem, self._key = self.problem, key
-        self.step = FloatStep(key, streams.OUTCOMES, 1, self._ahead)
+        # An episode is most often as long as the one before.
+        self.step = FloatStep(key, streams.OUTCOMES, 1, self._ahead, expected=self.step.number)
         self.step.context = self._context = _NO_CONTEXT
         if problem.moves:
             self._showing = FloatStep(key, streams.CONTEXTS, 1, self._ahead)
@@ -150,7 +151,7 @@ class RunningEpisode:
     def _take(self, table: ArmTable) -> None:
         self._table, self._means_are_stale, n_arms = table, True, self.problem.n_arms
         # A list is quicker to read, but a million arms take a second to make.
-        self.arms = [table.one_arm(0, arm) for arm in range(n_arms)] if n_arms <= _MOST_LISTED else LazyArms(table)
+        self.arms = [table.one_arm(arm) for arm in range(n_arms)] if n_arms <= _MOST_LISTED else LazyArms(table)
 
     def _find_means(self) -> None:
         problem = self.problem

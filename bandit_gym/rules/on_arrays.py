@@ -18,12 +18,12 @@ def contexts(problem: ProblemRule, table: ArmTable, keys: Keys, numbers: Integer
     """The shape is (features, steps, arms or 1, episodes)."""
     found = np.zeros((problem.n_features, *numbers.shape))
     if problem.n_features:
-        problem.context(ArrayStep(keys, streams.CONTEXTS, numbers, found))
-        _check(problem, "context", found, None, numbers)
+        problem.context(step := ArrayStep(keys, streams.CONTEXTS, numbers, found))
+        _check(problem, "context", found, None, step)
     if problem.has_arm_features:
         found, arms = found.repeat(problem.n_arms, axis=2), table.every_arm()
-        problem.arm_context(arms, ArrayStep(keys, streams.ARM_CONTEXTS, numbers, found, problem.n_arms))
-        _check(problem, "arm_context", found, arms, numbers)
+        problem.arm_context(arms, step := ArrayStep(keys, streams.ARM_CONTEXTS, numbers, found, problem.n_arms))
+        _check(problem, "arm_context", found, arms, step)
     found.flags.writeable = False
     return found
 
@@ -33,14 +33,14 @@ def means(problem: ProblemRule, table: ArmTable, step: ArrayStep) -> Floats:
     shape, arms = table.values.shape[:1] + table.values.shape[2:], table.every_arm()
     found = np.empty(np.broadcast_shapes(shape, step.number.shape) if problem.varies else shape)
     found[:] = problem.mean(arms, MeanStep(step, problem.varies))
-    _check(problem, "mean", found, arms, step.number)
+    _check(problem, "mean", found, arms, step)
     return found
 
 
 def rewards(problem: ProblemRule, arms: FixedArm, step: ArrayStep, shape: tuple[int, ...]) -> Floats:
     found = np.asarray(problem.reward(arms, step), np.float64)
     found = found if found.shape == shape else np.full(shape, found)
-    _check(problem, "reward", found, arms, step.number)
+    _check(problem, "reward", found, arms, step)
     return found
 
 
@@ -51,8 +51,7 @@ def changed(problem: ProblemRule, table: ArmTable, keys: Keys, numbers: Integers
     arms, step = np.arange(values.shape[2])[:, None], ArrayStep(keys, streams.DRIFT, numbers, values, values.shape[2])
 
     def change(rows: Floats) -> None:
-        arm = Arm()
-        arm.__dict__ = table.fields(rows, arms)
+        arm = table.fill(Arm(), rows, arms)
         problem.change(arm, step)
         for name, where in table.layout.items():
             rows[where] = vars(arm)[name]
@@ -80,6 +79,6 @@ def _add_up(values: Floats) -> None:
             row += before
 
 
-def _check(problem: ProblemRule, method: str, found: Floats, arms: Arm | None, numbers: Integers) -> None:
+def _check(problem: ProblemRule, method: str, found: Floats, arms: Arm | None, step: ArrayStep) -> None:
     if not inspection.is_built_in(type(problem)):
-        faults.check_all(problem, method, found, None if arms is None else np.asarray(arms.number), numbers)
+        faults.check_all(problem, method, found, None if arms is None else np.asarray(arms.number), step.number)

@@ -39,11 +39,13 @@ class FloatStep(Step):
     """One method's step in one episode. `go` readies it for a call.
 
     The method is called `calls_a_step` times in each step: once, or once for each arm. With one call
-    in a step, and up to the step `end`, it is enough to set `number`, and `drawn` to 0.
+    in a step, and up to the step `end`, it is enough to set `number`, and `drawn` to 0. It draws for up to `ahead`
+    calls at once, and from the start for as many as are `expected`.
     """
 
-    def __init__(self, key: Keys, purpose: np.uint64, calls_a_step: int = 1, ahead: int = MOST_CALLS_AHEAD) -> None:
+    def __init__(self, key: Keys, purpose: np.uint64, calls_a_step: int = 1, ahead: int = MOST_CALLS_AHEAD, expected: int = 0) -> None:
         self._key, self._purpose, self._calls_a_step, self._most_ahead = key, purpose, calls_a_step, ahead
+        self._expected = expected
         self._first = self.end = self.number = 0
         self._chunk: tuple[object, Floats] = None, np.empty(0)
 
@@ -78,7 +80,7 @@ class FloatStep(Step):
 
     def _look_ahead(self, call: int) -> None:
         # Only a little at first, so that a short episode is cheap too.
-        self._first, self.end = call, call + max(_FEWEST_CALLS_AHEAD, min(16 * call, self._most_ahead))
+        self._first, self.end = call, call + max(_FEWEST_CALLS_AHEAD, min(16 * call or self._expected, self._most_ahead))
         self._bits: Keys | None = None
         self._uniforms: dict[int, array[float]] = {}
         self._normals: dict[int, array[float]] = {}
@@ -194,7 +196,7 @@ class MeanStep(Step):
 
 
 def _nth_draws(bits: Keys, transform: Transform, nth: int) -> Floats:
-    if bits.size >= 4 * DRAWS_IN_CACHE:
+    if bits.size > 2 * DRAWS_IN_CACHE:
         parts = np.array_split(bits.ravel(), bits.size // DRAWS_IN_CACHE)
         return np.concatenate([_nth_draws(part, transform, nth) for part in parts]).reshape(bits.shape)
     with np.errstate(over="ignore"):

@@ -14,11 +14,11 @@ from bandit_gym.rules.arm_fields import draw_arms
 from bandit_gym.rules.arm_table import ArmTable
 from bandit_gym.rules.episode import RunningEpisode
 from bandit_gym.rules.hooks import ProblemRule
-from bandit_gym.rules.steps import ArrayStep, FloatStep
+from bandit_gym.rules.steps import ArrayStep
 
 # Short at first, so that a reset is cheap too, and never longer than fits the processor's cache.
 _FIRST_STRETCH, _LONGEST_STRETCH = 64, 4096
-_MOST_DRAWS, _MOST_NUMBERS = 2**14, 2**17
+_MOST_DRAWS, _MOST_NUMBERS = 2**16, 2**17
 # Up to these sizes, it is quicker to work out every arm's rewards ahead than the pulled arm's at each step.
 _MOST_ARMS_AHEAD, _MOST_REWARDS_AHEAD = 100, 1000
 _NO_TOTALS = np.zeros((1, 1))
@@ -73,14 +73,14 @@ class Stretch:
             self.regrets = regret(means.max(axis=1, keepdims=True), means)
 
     @classmethod
-    def start(cls, problem: ProblemRule, keys: Keys, same_arms_as: "Stretch | None" = None) -> "Stretch":
-        """The start of the episodes with these keys."""
+    def start(cls, problem: ProblemRule, keys: Keys, same_arms_as: "Stretch | None" = None, wanted: int = 0) -> "Stretch":
+        """The start of the episodes with these keys. If `wanted` is given, it has up to so many steps."""
         table = same_arms_as.table if same_arms_as else draw_arms(problem, keys, 0)
-        return cls(problem, keys, np.zeros(len(keys), np.int64), table, _NO_TOTALS, _FIRST_STRETCH, same_arms_as)
+        return cls(problem, keys, np.zeros(len(keys), np.int64), table, _NO_TOTALS, wanted or _FIRST_STRETCH, same_arms_as)
 
-    def after(self, taken: int | Integers) -> "Stretch":
+    def after(self, taken: int | Integers, wanted: int = 0) -> "Stretch":
         """The stretch that follows `taken` steps: one number, or one for each episode."""
-        wanted = min(4 * (taken if isinstance(taken, int) else int(taken.max())) + 1, _LONGEST_STRETCH)
+        wanted = wanted or 4 * (taken if isinstance(taken, int) else int(taken.max())) + 1
         return Stretch(self._problem, self._keys, *self._state_after(taken), wanted, self)
 
     def restarted(self, taken: int, which: Mask, keys: Keys, same_arms: bool) -> "Stretch":
@@ -116,9 +116,8 @@ class Stretch:
         numbers_a_step = 1 + math.prod(problem.context_shape) + (problem.moves or self._few) * problem.n_arms
         numbers_a_step += problem.changes * table.values[0, :, :, 0].size
         steps_left = (np.minimum(self._phase_ends[self._phases], problem.max_steps) - self.first).min()
-        return max(
-            1, min(wanted, _MOST_DRAWS // episodes, _MOST_NUMBERS // (episodes * numbers_a_step), int(steps_left))
-        )
+        room = min(_LONGEST_STRETCH, _MOST_DRAWS // episodes, _MOST_NUMBERS // (episodes * numbers_a_step))
+        return max(1, min(wanted, room, int(steps_left)))
 
     def _state_after(self, taken: int | Integers) -> tuple[Integers, ArmTable, Floats]:
         problem, table, first = self._problem, self.table, self.first + taken
@@ -149,8 +148,9 @@ class EpisodeAhead(RunningEpisode):
     """One episode whose contexts, means and rewards are read off a stretch, which is quicker than calling for each."""
 
     def restart(self, key: Keys, same_arms: bool, table: ArmTable | None = None) -> None:
-        self.step = FloatStep(key, streams.OUTCOMES)
-        self._enter(Stretch.start(self.problem, key))
+        # An episode is most often as long as the one before.
+        self._expected, self.step.number = self.step.number, 0
+        self._enter(Stretch.start(self.problem, key, wanted=self._expected))
 
     def expected_rewards(self) -> Floats:
         if self.ready_until == self.step.number < self.problem.max_steps:
@@ -172,7 +172,7 @@ class EpisodeAhead(RunningEpisode):
 
     def catch_up(self) -> None:
         self._check_not_over()
-        self._enter(self._stretch.after(self._stretch.length))
+        self._enter(self._stretch.after(self._stretch.length, wanted=max(self._expected - self.step.number, 0)))
 
     def _enter(self, stretch: Stretch) -> None:
         self._rewards = stretch.every_reward[:, :, 0]

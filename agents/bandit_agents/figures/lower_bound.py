@@ -20,7 +20,7 @@ def lai_robbins_constant(problem: Problem) -> float | None:
     best, constant = float(means.max()), 0.0
     gaps = regret(best, means)
     for arm in np.flatnonzero(gaps).tolist():
-        given = problem.divergence(arms.one_arm(0, arm), best)
+        given = problem.divergence(arms.one_arm(arm), best)
         divergence = checks.check_number(f"{type(problem).__name__}.divergence of arm {arm}", given, -np.inf, np.inf)
         if divergence <= 0:
             # Rounding has swallowed the gap: no run is long enough for the bound to hold.

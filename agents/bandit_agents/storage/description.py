@@ -86,7 +86,7 @@ def facts_of(experiment: Experiment) -> Description:
         # A fault in `divergence` is for the figure to report. It must not cost the results.
         with suppress(Exception):
             facts["divergences"] = [
-                float(gap and problem.divergence(arms.one_arm(0, arm), best))
+                float(gap and problem.divergence(arms.one_arm(arm), best))
                 for arm, gap in enumerate(regret(best, means))
             ]
     return _plain(facts)
