@@ -71,7 +71,7 @@ def check_none(problem: ProblemRule, method: str, value: object, arm: int | None
 
 def as_number(value: object) -> float:
     """NaN for anything but one number."""
-    if isinstance(value, float):
+    if isinstance(value, (float, bool)):
         return float(value)
     if isinstance(value, np.ndarray | np.generic):
         return float(value) if value.shape == () and value.dtype.kind in "biuf" else np.nan

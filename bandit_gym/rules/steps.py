@@ -43,7 +43,9 @@ class FloatStep(Step):
     calls at once, and from the start for as many as are `expected`.
     """
 
-    def __init__(self, key: Keys, purpose: np.uint64, calls_a_step: int = 1, ahead: int = MOST_CALLS_AHEAD, expected: int = 0) -> None:
+    def __init__(
+        self, key: Keys, purpose: np.uint64, calls_a_step: int = 1, ahead: int = MOST_CALLS_AHEAD, expected: int = 0
+    ) -> None:
         self._key, self._purpose, self._calls_a_step, self._most_ahead = key, purpose, calls_a_step, ahead
         self._expected = expected
         self._first = self.end = self.number = 0
@@ -80,7 +82,10 @@ class FloatStep(Step):
 
     def _look_ahead(self, call: int) -> None:
         # Only a little at first, so that a short episode is cheap too.
-        self._first, self.end = call, call + max(_FEWEST_CALLS_AHEAD, min(16 * call or self._expected, self._most_ahead))
+        self._first, self.end = (
+            call,
+            call + max(_FEWEST_CALLS_AHEAD, min(16 * call or self._expected, self._most_ahead)),
+        )
         self._bits: Keys | None = None
         self._uniforms: dict[int, array[float]] = {}
         self._normals: dict[int, array[float]] = {}

@@ -73,10 +73,14 @@ class Stretch:
             self.regrets = regret(means.max(axis=1, keepdims=True), means)
 
     @classmethod
-    def start(cls, problem: ProblemRule, keys: Keys, same_arms_as: "Stretch | None" = None, wanted: int = 0) -> "Stretch":
+    def start(
+        cls, problem: ProblemRule, keys: Keys, same_arms_as: "Stretch | None" = None, wanted: int = 0
+    ) -> "Stretch":
         """The start of the episodes with these keys. If `wanted` is given, it has up to so many steps."""
         table = same_arms_as.table if same_arms_as else draw_arms(problem, keys, 0)
-        return cls(problem, keys, np.zeros(len(keys), np.int64), table, _NO_TOTALS, wanted or _FIRST_STRETCH, same_arms_as)
+        return cls(
+            problem, keys, np.zeros(len(keys), np.int64), table, _NO_TOTALS, wanted or _FIRST_STRETCH, same_arms_as
+        )
 
     def after(self, taken: int | Integers, wanted: int = 0) -> "Stretch":
         """The stretch that follows `taken` steps: one number, or one for each episode."""

@@ -28,6 +28,7 @@ from bandit_gym import checks
 from bandit_gym.arrays import Floats, Integers
 
 _LARGEST_BATCH = 10**8
+_NUMBERS = (float, int, np.generic)
 
 
 class Agent(AgentState):
@@ -120,7 +121,7 @@ class Agent(AgentState):
             context: The features that it was chosen for. With `shared=True`, the arm's own row is enough.
         """
         if type(arm) is not int or not 0 <= arm < self._n_arms:
-            if not isinstance(reward, float | int | np.generic) and checks.is_list(arm):
+            if not isinstance(reward, _NUMBERS) and checks.is_list(arm):
                 return self._update_from_lists(arm, reward, probability, context)
             arm = self._arms.number("arm", arm)
         if type(reward) is not float or not self._lowest <= reward <= self._highest:

@@ -29,15 +29,15 @@ class Contexts:
 
     def __init__(self, n_features: int, names: tuple[str, ...] | None, are_read: bool) -> None:
         self.length, self.names, self._are_read = n_features if are_read else 0, names, are_read
+        self._row = (self.length,)
 
-    def quick(self, given: Any, offered: Integers | None) -> Floats | None:
-        return self.quick_of_pull(given, 0)
-
-    def quick_of_pull(self, given: Any, arm: int) -> Floats | None:
-        plain = type(given) is np.ndarray and given.dtype is _FLOAT
-        if plain and given.shape == (self.length,) and given.strides == (8,):
+    def quick(self, given: Any, arms: Any, /) -> Floats | None:
+        """For a choice among these arms or, as `quick_of_pull`, for a pull of this one."""
+        if type(given) is np.ndarray and given.dtype is _FLOAT and given.shape == self._row and given.strides == (8,):
             return given if self.length else None
-        return self.of_pull(given, arm)
+        return self._checked(given)
+
+    quick_of_pull = quick
 
     def of_choice(self, given: Any, offered: Integers | None) -> Floats | None:
         """For a choice among these arms, or among all."""
@@ -115,14 +115,15 @@ class ArmContexts(Contexts):
         super().__init__(n_features, names, True)
         self._arms, self._shape = arms, (arms.n_arms, n_features)
 
-    def quick(self, given: Any, offered: Integers | None) -> Floats | None:
+    def quick(self, given: Any, arms: Integers | None) -> Floats | None:
         if type(given) is np.ndarray and given.dtype is _FLOAT and given.shape == self._shape:
             return given.ravel()
-        return self.of_choice(given, offered)
+        return self.of_choice(given, arms)
 
-    def quick_of_pull(self, given: Any, arm: int) -> Floats | None:
-        whole = type(given) is np.ndarray and given.shape == self._shape
-        return Contexts.quick_of_pull(self, given[arm] if whole else given, arm)
+    def quick_of_pull(self, given: Any, arm: int, /) -> Floats | None:
+        if type(given) is np.ndarray and given.dtype is _FLOAT and given.shape == self._shape:
+            return given[arm].ravel()
+        return super().quick(self._row_of(given, arm), arm)
 
     def of_choice(self, given: Any, offered: Integers | None) -> Floats:
         if _depth(given) != 2 or not (hasattr(given, "keys") or len(given) == self._arms.n_arms):

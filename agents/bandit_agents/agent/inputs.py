@@ -202,6 +202,8 @@ class Rewards:
 
     def one(self, what: str, arm: int, reward: object) -> float:
         """True is a sale, which pays the arm's value. The integer 1 could be a sale or an amount."""
+        if isinstance(reward, (float, int)) and reward != 1 and self.lowest <= reward <= self.highest:
+            return float(reward)
         reward = reward.item() if isinstance(reward, np.generic | np.ndarray) and reward.ndim == 0 else reward
         if self._sales is not None and isinstance(reward, int) and reward == 1 and (sale := self._sales.item(arm)) != 1:
             if reward is not True:
