@@ -124,6 +124,15 @@ def check_array(
     return array
 
 
+def check_arm_features(owner: str, n_arms: int, n_features: int) -> None:
+    if not n_features:
+        raise ValueError(f"{owner} needs n_features, the length of each arm's row of features")
+    if n_arms * n_features > MAX_ARMS_TIMES_FEATURES:
+        raise ValueError(
+            f"{owner} takes arms × features up to {MAX_ARMS_TIMES_FEATURES:,}, got {n_arms:,} × {n_features:,}"
+        )
+
+
 def check_size(name: str, size: int) -> None:
     if size > MAX_TABLE_SIZE:
         raise ValueError(f"{name} would take {size:,} numbers; the limit is {MAX_TABLE_SIZE:,}")

@@ -9,7 +9,6 @@ from bandit_gym.arrays import Floats, Integers
 from bandit_gym.rules import views
 from bandit_gym.rules.views import Arm
 
-
 AnyArm = TypeVar("AnyArm", bound=Arm)
 _set = object.__setattr__
 

@@ -1,6 +1,5 @@
 """One episode, played a step at a time: the arms as they are now, the context, and what each pull would lose."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -74,7 +73,7 @@ class RunningEpisode:
         return self._context
 
     def pull(self, arm: int) -> tuple[float, float]:
-        """Take a step. Returns its reward and its regret, which is NaN if the arms react."""
+        """Take a step. Returns its reward, and how far the arm's mean is from the highest."""
         reward, lost = self.outcome(arm)
         self.step.number += 1
         return reward, lost
@@ -91,7 +90,6 @@ class RunningEpisode:
         reward = faults.checked(problem, "reward", reward, arm, step.number)
         if problem.reacts:
             self._changing.pulled, self._changing.paid = arm, reward
-            return reward, math.nan
         return reward, self.regrets[arm]
 
     def catch_up(self) -> None:

@@ -61,11 +61,8 @@ def checked_settings(problem: ProblemRule) -> dict[str, object]:
     max_steps = checks.check_integer("max_steps", problem.max_steps, 1, checks.MAX_STEPS)
     default_steps = checks.check_integer("default_steps", problem.default_steps, 1, checks.MAX_STEPS)
     n_features = checks.check_integer("n_features", problem.n_features, 0, checks.MAX_FEATURES)
-    if problem.has_arm_features and not 0 < n_arms * n_features <= checks.MAX_ARMS_TIMES_FEATURES:
-        raise ValueError(
-            f"{kind.__name__} gives each arm a context, so it needs n_features, with arms × features up to "
-            f"{checks.MAX_ARMS_TIMES_FEATURES:,}; got {n_arms:,} arms and {n_features:,} features"
-        )
+    if problem.has_arm_features:
+        checks.check_arm_features(kind.__name__, n_arms, n_features)
     if not is_built_in(kind):
         if problem.reacts and not problem.changes:
             raise ValueError(f"{kind.__name__} reacts, so it needs the method change(self, arm, step)")

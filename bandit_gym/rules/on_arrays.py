@@ -44,11 +44,12 @@ def rewards(problem: ProblemRule, arms: FixedArm, step: ArrayStep, shape: tuple[
     return found
 
 
-def changed(problem: ProblemRule, table: ArmTable, keys: Keys, numbers: Integers) -> Floats:
-    """The values of the arms' table before each of these steps, and after the last."""
+def changed(problem: ProblemRule, table: ArmTable, keys: Keys, numbers: Integers, **pull: Floats | Integers) -> Floats:
+    """The values of the arms' table before each of these steps, and after the last. `pull` is for `change` to read."""
     values = np.empty((len(numbers) + 1, *table.values.shape[1:3], len(keys)))
     values[0] = table.values[0]
     arms, step = np.arange(values.shape[2])[:, None], ArrayStep(keys, streams.DRIFT, numbers, values, values.shape[2])
+    vars(step).update(pull)
 
     def change(rows: Floats) -> None:
         arm = table.fill(Arm(), rows, arms)

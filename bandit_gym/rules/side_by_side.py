@@ -7,7 +7,7 @@ from bandit_gym.random.streams import Keys
 from bandit_gym.rules.arm_fields import draw_arms
 from bandit_gym.rules.episode import RunningEpisode
 from bandit_gym.rules.hooks import ProblemRule
-from bandit_gym.rules.stretch import Stretch, can_work_ahead
+from bandit_gym.rules.stretch import Stretch, plays_on_arrays
 
 # The random numbers that all episodes together may keep ready for each draw of a method.
 _MOST_DRAWS_AHEAD = 2**18
@@ -88,7 +88,7 @@ Episodes = OneByOne | AllAtOnce
 
 
 def start_episodes(problem: ProblemRule, keys: Keys) -> Episodes:
-    return (AllAtOnce if can_work_ahead(problem) else OneByOne)(problem, keys)
+    return (AllAtOnce if plays_on_arrays(problem) else OneByOne)(problem, keys)
 
 
 def first_means(problem: ProblemRule, keys: Keys) -> Floats:

@@ -1,4 +1,4 @@
-"""Episodes of a `vectorized` problem. No pull changes the arms, so a stretch of steps is worked out ahead."""
+"""Episodes of a `vectorized` problem. Unless pulls change the arms, a stretch of steps is worked out ahead."""
 
 import math
 from functools import cached_property
@@ -25,7 +25,7 @@ _NO_TOTALS = np.zeros((1, 1))
 
 
 class Stretch:
-    """The next `length` steps of each episode. It never changes: `after` and `restarted` give the next one.
+    """The next `length` steps of each episode. `after` and `restarted` give the next ones. Arms that react have one.
 
     `means` and `regrets` have the shape (steps or 1, arms, episodes or 1). `contexts` has the shape
     (length + 1, episodes, *context_shape): the last step shows the context that follows it.
@@ -54,7 +54,10 @@ class Stretch:
         contexts = on_arrays.contexts(problem, table, keys, numbers)
         self.contexts = contexts.transpose(1, 3, 2, 0).reshape(len(numbers), len(keys), *problem.context_shape)
         self._step = ArrayStep(keys, streams.OUTCOMES, numbers[:length], contexts[:, :length])
-        if problem.changes:
+        if problem.reacts:
+            # `pull` adds the arms after this step.
+            self._changed = np.broadcast_to(table.values, (*table.values.shape[:3], len(keys)))
+        elif problem.changes:
             self._changed = on_arrays.changed(problem, table, keys, numbers[:length])
             table = ArmTable(table.layout, self._changed[:length])
         self.table: ArmTable = table
@@ -108,6 +111,9 @@ class Stretch:
             self._step.go((taken, 0))
             pulled = self.table.pulled_arms(taken, arms, self._episodes)
             rewards = on_arrays.rewards(self._problem, pulled, self._step, arms.shape)
+        if self._problem.reacts:
+            numbers = self.first[None, None]
+            self._changed = on_arrays.changed(self._problem, self.table, self._keys, numbers, pulled=arms, paid=rewards)
         return rewards, regrets.take(arms if shared else cells)
 
     @cached_property
@@ -121,7 +127,7 @@ class Stretch:
         numbers_a_step += problem.changes * table.values[0, :, :, 0].size
         steps_left = (np.minimum(self._phase_ends[self._phases], problem.max_steps) - self.first).min()
         room = min(_LONGEST_STRETCH, _MOST_DRAWS // episodes, _MOST_NUMBERS // (episodes * numbers_a_step))
-        return max(1, min(wanted, room, int(steps_left)))
+        return 1 if problem.reacts else max(1, min(wanted, room, int(steps_left)))
 
     def _state_after(self, taken: int | Integers) -> tuple[Integers, ArmTable, Floats]:
         problem, table, first = self._problem, self.table, self.first + taken
@@ -185,12 +191,11 @@ class EpisodeAhead(RunningEpisode):
         self._first, self.ready_until = self.step.number, self.step.number + stretch.length
 
 
-def can_work_ahead(problem: ProblemRule) -> bool:
-    """Whether a stretch of steps depends on no pull, and the context that follows it on no later arms."""
-    shows_changes = problem.has_arm_features and (problem.changes or problem.phase_starts)
-    return problem.vectorized and not (problem.reacts or shows_changes)
+def plays_on_arrays(problem: ProblemRule) -> bool:
+    """A stretch shows the context that follows it, so that must not depend on later arms."""
+    return problem.vectorized and not (problem.has_arm_features and (problem.changes or problem.phase_starts))
 
 
 def plays_ahead(problem: ProblemRule) -> bool:
     """Whether a single episode is an `EpisodeAhead`."""
-    return can_work_ahead(problem) and problem.moves
+    return plays_on_arrays(problem) and problem.moves and not problem.reacts

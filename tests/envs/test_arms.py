@@ -32,6 +32,13 @@ class Stock(Problem):
         arm.left -= (step.pulled == arm.number) * (step.paid > 0)
 
 
+class Tiring(Adverts):
+    vectorized = True
+
+    def change(self, arm, step):
+        arm.freshness *= 1 - 0.1 * step.uniform() * step.paid * (step.pulled == arm.number)
+
+
 def test_stock_runs_out_and_has_no_regret():
     env = BanditEnv(Stock())
     for _ in range(2):
@@ -57,7 +64,9 @@ def test_a_shared_linear_bandit_pays_one_set_of_weights():
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize(
-    "problem", [Stock(), Adverts(), LinearBandit(3, 2, shared=True), Shelf(), Shelf(True), Shelf(True, 0.1)], ids=repr
+    "problem",
+    [Stock(), Adverts(), Tiring(), LinearBandit(3, 2, shared=True), Shelf(), Shelf(True), Shelf(True, 0.1)],
+    ids=repr,
 )
 def test_the_vector_environment_equals_single_ones(problem, mode):
     given = {"problem": problem, "max_episode_steps": 70}
@@ -66,6 +75,20 @@ def test_the_vector_environment_equals_single_ones(problem, mode):
     assert data_equivalence(ours.reset(seed=1), theirs.reset(seed=1), exact=True)
     for arms in np.random.default_rng(0).integers(problem.n_arms, size=(80, 3)):
         assert data_equivalence(ours.step(arms), theirs.step(arms), exact=True)
+
+
+def test_arms_that_react_on_arrays_can_be_reset_one_by_one():
+    envs, singles = gym.make_vec("KArmedBandit-v0", 2, problem=Tiring()), [BanditEnv(Tiring()) for _ in range(2)]
+    envs.reset(seed=[0, 1])
+    for seed, env in enumerate(singles):
+        env.reset(seed=seed)
+    for step in range(20):
+        if step % 7 == 0:
+            envs.reset(options={"reset_mask": np.array([False, True])})
+            singles[1].reset()
+        assert envs.step([0, 1])[1].tolist() == [env.step(arm)[1] for arm, env in enumerate(singles)]
+        if step % 3:
+            assert envs.expected_rewards.tolist() == [env.expected_rewards.tolist() for env in singles]
 
 
 def test_arrays_give_the_contexts_of_one_call_for_each_arm():

@@ -122,7 +122,8 @@ class ArmContexts(Contexts):
 
     def quick_of_pull(self, given: Any, arm: int, /) -> Floats | None:
         if type(given) is np.ndarray and given.dtype is _FLOAT and given.shape == self._shape:
-            return given[arm].ravel()
+            row: Floats = given[arm]
+            return row.ravel()
         return super().quick(self._row_of(given, arm), arm)
 
     def of_choice(self, given: Any, offered: Integers | None) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from bandit_agents.rules.fields import Arm as Arm
 from bandit_agents.rules.fields import Run as Run
 from bandit_agents.rules.rule import ArmType, Fields, Rule, RunType
-from bandit_gym.checks import MAX_ARMS_TIMES_FEATURES
+from bandit_gym.checks import check_arm_features
 
 MAX_WINDOW = 10**7
 # A policy that samples may give an arm next to no chance, and then a log says nothing of that arm.
@@ -69,9 +69,5 @@ class Policy(Rule[ArmType, RunType]):
     def arm_fields(self, run: Run) -> Fields:
         if not self.uses_arm_features:
             return super().arm_fields(run)
-        if not 0 < run.n_arms * run.n_features <= MAX_ARMS_TIMES_FEATURES:
-            raise ValueError(
-                f"{self.label} needs n_features, the length of each arm's row of features, with arms × features up to "
-                f"{MAX_ARMS_TIMES_FEATURES:,}; got {run.n_arms:,.0f} arms and {run.n_features:,} features"
-            )
+        check_arm_features(self.label, int(run.n_arms), run.n_features)
         return {**super().arm_fields(run), "features": np.zeros(run.n_features)}
