@@ -138,22 +138,21 @@ def compare(
     if context.info_name == "sweep" and not vary:
         raise ValueError("sweep needs --vary, as in: sweep -a epsilon-greedy --vary epsilon=0.01,0.03,0.1")
     report = output.Report(output_format, table, plot, figure, log)
-    data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem,
-        data,
-        rewards,
-        features,
-        probabilities,
-        values,
-        steps,
-        seed,
-        batch_size,
-        delay,
-        known_values,
-        stop,
-        runs,
-        not no_compile,
+        problem=problem,
+        arms=columns.read_arms(arms, context),
+        rewards=rewards,
+        features=features,
+        probabilities=probabilities,
+        values=values,
+        steps=steps,
+        seed=seed,
+        batch_size=batch_size,
+        delay=delay,
+        known_values=known_values,
+        stop=stop,
+        runs=runs,
+        compiled=not no_compile,
     )
     players, experiments = jobs.plan(job, agents or [], vary or [])
     report.check_study(len(experiments) > 1)
@@ -211,22 +210,21 @@ def train(
     from bandit_agents.cli import jobs, output, studies, training
 
     report = output.Report(output_format, plot=plot, figure="beliefs" if plot else None)
-    data = columns.read_arms(arms, context)
     job = jobs.Job(
-        problem,
-        data,
-        rewards,
-        features,
-        probabilities,
-        values,
-        steps,
-        seed,
-        batch_size,
-        delay,
-        known_values,
-        stop,
-        "1",
-        not no_compile,
+        problem=problem,
+        arms=columns.read_arms(arms, context),
+        rewards=rewards,
+        features=features,
+        probabilities=probabilities,
+        values=values,
+        steps=steps,
+        seed=seed,
+        batch_size=batch_size,
+        delay=delay,
+        known_values=known_values,
+        stop=stop,
+        runs="1",
+        compiled=not no_compile,
     )
     (*_, player), ((_, experiment),) = jobs.plan(job, [agent] if agent else [], [])
     report.show_rows(*training.train_one(experiment, player))

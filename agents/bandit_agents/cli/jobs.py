@@ -24,7 +24,7 @@ from bandit_gym.tables import Data, read_rewards
 _SECONDS_TO_CONNECT = 10
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Job:
     """The options that say what is played, as they were typed."""
 
