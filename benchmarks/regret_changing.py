@@ -40,6 +40,10 @@ def changing_prices(generator: Generator) -> Problem:
     return SwitchingBandit(chances.tolist(), values.tolist(), [20_000, 40_000])
 
 
+def exponential(generator: Generator) -> Problem:
+    return families.Exponential(tuple(generator.uniform(1, 3, 6)))
+
+
 CASES = {
     "4 rates from U[0, 1], anew every 5,000": Case(families.changing, 20_000),
     "6 rates from Beta(4, 96), anew every 50,000": Case(changing_clicks, 200_000, 600),
@@ -49,22 +53,22 @@ CASES = {
     "`SwitchingBandit-v0`, changing at a random time": Case(one_rises, 10_000),
     "8 prices, with new demand every 20,000": Case(changing_prices, 60_000, 300),
     "The reference problem, which is steady": Case(lambda _: KArmedBandit(), 20_000),
+    "The same, for longer": Case(lambda _: KArmedBandit(), 10**6, 100),
 }
 UNBOUNDED_CASES = {
     "5 normal arms that drift": Case(lambda _: GaussianBandit([0] * 5, drift=0.01), 20_000, 300),
-    "6 steady normal arms, in units of random play": Case(families.normal, 20_000, 300),
-    "6 steady exponential arms, in units of random play": Case(families.skewed, 20_000, 300),
+    "6 steady normal arms": Case(lambda generator: GaussianBandit(generator.normal(size=6).tolist()), 20_000, 300),
+    "6 steady exponential arms": Case(exponential, 20_000, 300),
 }
 
 
-def cell(case: Case, policy: Policy, relative: bool) -> str:
+def cell(case: Case, policy: Policy) -> str:
     """The mean regret, and in brackets the mean number of restarts. Each run has a problem of its own."""
     generator, regrets, restarts = np.random.default_rng(3), np.zeros(case.runs), np.zeros(case.runs)
     for run in range(case.runs):
         problem = case.family(generator)
         result = simulate(problem, {"it": policy}, case.steps, 1, run, progress=False)["it"]
-        unit = problem.expected_rewards.max() - problem.expected_rewards.mean() if relative else 1.0
-        regrets[run], restarts[run] = result.regret[0] / unit, result.restarts[0]
+        regrets[run], restarts[run] = result.regret[0], result.restarts[0]
     mean, margin = mean_and_margin(regrets)
     return f"{mean:,.0f} ± {margin:,.0f}" + f" ({restarts.mean():.2f})" * isinstance(policy, Restarting | GLRKLUCB)
 
@@ -73,7 +77,7 @@ def table(cases: dict[str, Case], policies: list[Policy]) -> None:
     policies = [policy for policy in policies if type(policy).__name__ in sys.argv[1:] or not sys.argv[1:]]
     print_header("Problem", "Pulls", *(policy.label for policy in policies))
     for name, case in cases.items():
-        print_row(name, f"{case.steps:,}", *(cell(case, policy, "in units" in name) for policy in policies))
+        print_row(name, f"{case.steps:,}", *(cell(case, policy) for policy in policies))
     print()
 
 

@@ -9,9 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from bandit_agents import POLICIES, EpsilonGreedy, Greedy, PayoutGittins, Restarting, Results, UniformRandom, simulate
+from bandit_agents import (
+    POLICIES,
+    EpsilonGreedy,
+    GaussianThompson,
+    Greedy,
+    PayoutGittins,
+    Restarting,
+    Results,
+    UniformRandom,
+    simulate,
+)
 from bandit_agents.cli import defaults, specs, studies
-from bandit_gym import KArmedBandit
+from bandit_gym import GaussianBandit, KArmedBandit, SwitchingBandit
 from bandit_gym.tables import read_arms
 
 ROOT = Path(__file__).parents[2]
@@ -208,3 +218,8 @@ def test_any_policy_can_be_restarted(run):
     assert "must be a Policy" in run("-a restarting:ppo", 2)
     problem = "--problem 'switching:probabilities=[[1],[0]],switch_steps=[100]' --steps 200"
     assert "restarted 1 time, after 103 rewards" in run(f"train -a restarting:greedy {problem}")
+
+
+def test_arms_that_change_get_a_policy_that_restarts():
+    assert defaults.players(SwitchingBandit())[-1] == Restarting(PayoutGittins())
+    assert defaults.players(GaussianBandit(drift=0.1))[-1] == Restarting(GaussianThompson())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bandit_agents import policies
 from bandit_agents.results.summary import summarise
+from bandit_agents.rules.change_points import RestartingPolicy
 from bandit_agents.simulation.deep import DeepAgent
 from bandit_agents.simulation.players import AnyPlayer
 from bandit_agents.simulation.results import Results
@@ -40,11 +41,12 @@ def suited(problem: Problem) -> list[AnyPlayer]:
         return [kind(shared=problem.has_arm_features) for kind in (policies.LinearThompson, policies.LinUCB)]
     if problem.hindsight and bounded:
         return [policies.EXP3(), policies.TsallisINF()]
-    if problem.changes or problem.phase_starts or problem.varies:
-        return [policies.SlidingWindowUCB()]
+    steady: list[policies.Policy] = [policies.IMED() if bounded else policies.GaussianThompson()]
     if bounded and None not in problem.known_values:
-        return [policies.PayoutIMED(), policies.PayoutGittins()]
-    return [policies.IMED() if bounded else policies.GaussianThompson()]
+        steady = [policies.PayoutIMED(), policies.PayoutGittins()]
+    if problem.changes or problem.phase_starts or problem.varies:
+        return [policies.SlidingWindowUCB(), policies.Restarting(steady[-1])]
+    return [*steady]
 
 
 def steps(problem: Problem, chosen: Sequence[AnyPlayer]) -> int:
@@ -65,7 +67,8 @@ def more_runs(results: Results) -> int | None:
         return None
     pulls = sum(float(result.pulls.sum()) for result in results.values()) / experiment.runs
     # These put a policy on code that plays one run at a time.
-    slowdown = 10 if experiment.delay or experiment.stop or problem.n_features else 1
+    restarts = any(isinstance(result.policy, RestartingPolicy) for result in results.values())
+    slowdown = 10 if experiment.delay or experiment.stop or problem.n_features or restarts else 1
     work = pulls * slowdown * (problem.n_arms * (1 + problem.n_features**2 / 100) + _WORK_IN_A_PULL)
     return next((more for more in _MORE_RUNS if more * work <= _CHEAP_WORK), None)
 
