@@ -83,7 +83,17 @@ def read_data(
         "id": id,
     }
     named = {role: str(name) for role, name in columns.items() if name is not None}
-    choices = Choices(named, feature_names(features), event, totals, duplicates, blanks, date_order, sheet, unknown_id)
+    choices = Choices(
+        named,
+        feature_names(features),
+        event=event,
+        totals=totals,
+        duplicates=duplicates,
+        blanks=blanks,
+        date_order=date_order,
+        sheet=sheet,
+        unknown_id=unknown_id,
+    )
     with _naming(source):
         return reading.data(source, choices)
 

@@ -13,7 +13,7 @@ from bandit_gym.tables.description import counted, describe
 from bandit_gym.tables.duplicates import without_copies
 from bandit_gym.tables.gaps import without_gaps
 from bandit_gym.tables.headings import Header
-from bandit_gym.tables.names import categories, check_arms
+from bandit_gym.tables.names import categories, check_names
 from bandit_gym.tables.numbers import MISSING, Numbers, decimal_marks
 from bandit_gym.tables.sheet import Sheet
 
@@ -23,6 +23,7 @@ _OUTCOMES = ("conversions", "rate", "mean")
 def read(sheet: Sheet, choices: Choices) -> Counts | Means:
     header, roles = sheet.header, _roles(sheet.header)
     table = sheet.load(roles.values(), range(len(header.titles)))
+    check_names(table[roles["arm"]])
     if "rate" in roles and _is_count(header, table[roles["rate"]]):
         roles = {"conversions" if role == "rate" else role: position for role, position in roles.items()}
     rows = _Rows(sheet, choices, roles, table)
@@ -88,7 +89,6 @@ class _Rows:
         if "time" in roles:
             self.table = without_copies(self.table, self.table[roles["time"]], choices.duplicates, self.notes)
         self.arms, names = categories(self.table[roles["arm"]], self.notes, in_order=True)
-        check_arms(len(names))
         self.names, self.visitors = tuple(names), self.numbers("visitors").counts(self.marks)
         self.periods = self._periods(clock)
 
@@ -162,18 +162,18 @@ def _counts(rows: _Rows) -> Counts:
     visitors, converted, *earned = rows.by_period(conversions, *money.values())
     title = header.titles[roles[rows.outcome]]
     return Counts(
-        rows.names,
-        visitors.sum(axis=1),
-        converted.sum(axis=1),
-        prices,
-        rows.description("counts", visitors),
-        None if rows.periods.of_rows is None else (visitors, np.clip(converted, 0, visitors)),
-        rows.periods.times,
-        rows.periods.dated,
-        repr(title) + (f" × {header.titles[roles['price']]!r}" if "price" in roles else ""),
-        _other_outcomes(rows),
-        {name: totals.sum(axis=1) for name, totals in zip(money, earned, strict=True)},
-        headings.key(title) in headings.REPEATABLE,
+        names=rows.names,
+        visitors=visitors.sum(axis=1),
+        conversions=converted.sum(axis=1),
+        prices=prices,
+        description=rows.description("counts", visitors),
+        by_period=None if rows.periods.of_rows is None else (visitors, np.clip(converted, 0, visitors)),
+        times=rows.periods.times,
+        dated=rows.periods.dated,
+        outcome=repr(title) + (f" × {header.titles[roles['price']]!r}" if "price" in roles else ""),
+        other_outcomes=_other_outcomes(rows),
+        revenues={name: totals.sum(axis=1) for name, totals in zip(money, earned, strict=True)},
+        repeatable=headings.key(title) in headings.REPEATABLE,
     )
 
 
@@ -257,13 +257,13 @@ def _means(rows: _Rows) -> Means:
     means = totals / visitors.clip(1)
     variances = (squares - visitors * (means - centre) ** 2).clip(0) / (visitors - 1).clip(1)
     return Means(
-        rows.names,
-        visitors,
-        means,
-        np.sqrt(variances),
-        rows.description("means", visitors),
-        rows.periods.times,
-        rows.periods.dated,
-        repr(mean.column.title),
-        _other_outcomes(rows),
+        names=rows.names,
+        visitors=visitors,
+        means=means,
+        deviations=np.sqrt(variances),
+        description=rows.description("means", visitors),
+        times=rows.periods.times,
+        dated=rows.periods.dated,
+        outcome=repr(mean.column.title),
+        other_outcomes=_other_outcomes(rows),
     )

@@ -45,7 +45,7 @@ class CsvSheet(Sheet):
         _, self._header_row, self._start, self._separator, titles = min(found, key=lambda each: (-each.fit, each.row))
         self.header = Header(titles, named, f"row {self._header_row}: ")
         self.marks = "." if self._separator == "," else ".,"
-        lines = content.count(b"\n", self._start)
+        lines = max(content.count(ending, self._start) for ending in (b"\n", b"\r"))
         check_size(lines, len(titles))
         with _as_csv():
             self._first_rows = list(islice(self._rows(), SAMPLE_ROWS))

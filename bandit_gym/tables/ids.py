@@ -13,11 +13,13 @@ from bandit_gym.tables.numbers import MISSING
 
 # Beyond this, a float cannot hold every whole number.
 _LARGEST_EXACT = 2**53
-# A column is taken for an id if it has this many values for each arm, and its repeats change their arm this many
-# times less often than chance would have them. A few do stray, as when a cookie is lost.
-_MANY = 10
-# An id is odd if it has many rows, and this many times as many as 99% of the ids have at most.
-_ODD = 5
+# These only decide whether the user is asked, and never change a result by themselves.
+# A column may be an id if it has this many values for each arm, and chance would have this many repeats change arms.
+_VALUES_AN_ARM, _FEWEST_CHANGES = 10, 10
+# Visitors keep their arms if they change them this many times less often than that. A few stray, as with a lost cookie.
+_RARER_THAN_CHANCE = 10
+# An id is odd if it has this many rows, and this many times as many as 99% of the ids have at most.
+_ODD_ROWS, _ODD_TIMES = 10, 5
 
 
 def position(header: Header, taken: Collection[int | None]) -> int | None:
@@ -56,24 +58,24 @@ def without(ids: Column, placeholder: str) -> Column:
 def odd(ids: Column, visitors: Integers) -> str:
     """An id that has far more rows than the others, if there is one."""
     rows = np.bincount(visitors)
-    if rows.max() < max(_MANY, _ODD * np.quantile(rows, 0.99, method="lower")):
+    if rows.max() < max(_ODD_ROWS, _ODD_TIMES * np.quantile(rows, 0.99, method="lower")):
         return ""
     return text(ids.cells.iloc[int(np.argmax(visitors == rows.argmax()))])
 
 
-def possible(table: Table, taken: Collection[int | None], arms: Integers) -> str:
+def possible(unused: Table, arms: Integers) -> str:
     """The title of a column that behaves as an id does: it has many values, which come back and keep their arm."""
     shares = np.bincount(arms) / len(arms)
-    for at, column in enumerate(table):
-        if at in taken or not column.title or column.key in headings.NOTES:
+    for column in unused:
+        if not column.title or column.key in headings.NOTES:
             continue
         codes = column.comparable()
         codes, own = codes[codes >= 0], arms[codes >= 0]
         count = int(codes.max(initial=-1)) + 1
         by_chance = (len(codes) - count) * (1 - shares @ shares)
-        if count >= _MANY * len(shares) and by_chance >= _MANY:
+        if count >= _VALUES_AN_ARM * len(shares) and by_chance >= _FEWEST_CHANGES:
             arm_of = np.zeros(count, np.intp)
             arm_of[codes] = own
-            if _MANY * np.count_nonzero(arm_of[codes] != own) < by_chance:
+            if _RARER_THAN_CHANCE * np.count_nonzero(arm_of[codes] != own) < by_chance:
                 return column.title
     return ""

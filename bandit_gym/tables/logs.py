@@ -12,7 +12,7 @@ from bandit_gym.tables.durations import DAY
 from bandit_gym.tables.features import contexts
 from bandit_gym.tables.gaps import without_gaps
 from bandit_gym.tables.headings import Header
-from bandit_gym.tables.names import categories, check_arms
+from bandit_gym.tables.names import categories, check_names
 from bandit_gym.tables.numbers import MISSING, Numbers, decimal_marks
 from bandit_gym.tables.sheet import Sheet
 from bandit_gym.tables.summary_rows import SUMMARY, is_summary
@@ -25,13 +25,7 @@ def read(sheet: Sheet, choices: Choices) -> Log:
     header = sheet.header
     described = [header.place_of(name) for name in choices.features]
     roles = _roles(header, described, choices)
-    as_text = [roles[role] for role in ("arm", "event") if role in roles]
-    table = sheet.load([*roles.values(), *described], as_text)
-    if "id" in roles and table[roles["id"]].is_numeric and not table[roles["id"]].is_unique:
-        # Numbers are quick to read, and ids that differ as numbers differ as text. But 007 is not 7.
-        table = sheet.load([*roles.values(), *described], [*as_text, roles["id"]])
-    if "id" in roles and choices.unknown_id is not None:
-        table[roles["id"]] = ids.without(table[roles["id"]], str(choices.unknown_id))
+    table = _loaded(sheet, roles, described, choices)
     clock = _find_times(header, table, roles, described)
     notes: list[str] = []
     table = _tidied(table, roles, header, clock, choices, notes)
@@ -40,7 +34,6 @@ def read(sheet: Sheet, choices: Choices) -> Log:
     marks = decimal_marks(numbers.values(), sheet.marks)
 
     arms, names = categories(columns["arm"], notes)
-    check_arms(len(names))
     visit_times, reward_times, dated = _times(columns, None if clock is None else table[clock], marks, choices)
     if "event" in roles:
         rewards = events.conversions(columns["event"], choices.event)
@@ -65,25 +58,27 @@ def read(sheet: Sheet, choices: Choices) -> Log:
     what = counted(len(arms), "event" if "event" in roles else "row")
     what += "" if visitors is None else f" by {counted(visitors.max() + 1, 'visitor')}"
     used = [*roles.values(), *described, *([] if clock is None else [clock])]
+    price = numbers["price"].column if prices is not None and "reward" in roles else None
+    unused = [column for at, column in enumerate(table) if at not in used]
     log = Log(
-        tuple(names),
-        arms,
-        rewards,
-        probabilities,
-        visit_times,
-        reward_times,
-        prices,
-        matrix,
-        feature_names,
-        describe(f"a log of {what} on {counted(len(names), 'arm')}", header, roles, notes, used),
-        dated,
-        _outcome(columns, choices, numbers["price"].column if prices is not None and "reward" in roles else None),
-        tuple(column.title for at, column in enumerate(table) if at not in used and column.key in headings.MONEY),
-        columns["arm"].cells.index.to_numpy(),
-        visitors,
-        combined,
-        "" if visitors is not None or "id" in header.named else ids.possible(table, used, arms),
-        "" if visitors is None else ids.odd(columns["id"], visitors),
+        names=tuple(names),
+        arms=arms,
+        rewards=rewards,
+        probabilities=probabilities,
+        times=visit_times,
+        reward_times=reward_times,
+        prices=prices,
+        contexts=matrix,
+        feature_names=feature_names,
+        description=describe(f"a log of {what} on {counted(len(names), 'arm')}", header, roles, notes, used),
+        dated=dated,
+        outcome=_outcome(columns, choices, price),
+        other_outcomes=tuple(column.title for column in unused if column.key in headings.MONEY),
+        rows=columns["arm"].cells.index.to_numpy(),
+        visitors=visitors,
+        combined=combined,
+        possible_id="" if visitors is not None or "id" in header.named else ids.possible(unused, arms),
+        odd_id="" if visitors is None else ids.odd(columns["id"], visitors),
     )
     return by_visitor(log, "max") if "event" in roles else log
 
@@ -108,6 +103,19 @@ def _roles(header: Header, described: list[int], choices: Choices) -> dict[str, 
     if found["arm"] == found.get("reward"):
         raise ValueError("the arm and the reward cannot be the same column")
     return {role: position for role, position in found.items() if position is not None}
+
+
+def _loaded(sheet: Sheet, roles: dict[str, int], described: list[int], choices: Choices) -> Table:
+    used, as_text = [*roles.values(), *described], [roles[role] for role in ("arm", "event") if role in roles]
+    table = sheet.load(used, as_text)
+    check_names(table[roles["arm"]])
+    if (at := roles.get("id")) is not None:
+        if table[at].is_numeric and not table[at].is_unique:
+            # Numbers are quick to read, and ids that differ as numbers differ as text. But 007 is not 7.
+            table = sheet.load(used, [*as_text, at])
+        if choices.unknown_id is not None:
+            table[at] = ids.without(table[at], str(choices.unknown_id))
+    return table
 
 
 def _events_position(header: Header, choices: Choices) -> int:

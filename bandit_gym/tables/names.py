@@ -1,5 +1,6 @@
 """Columns of names, such as arms or countries, as numbered categories."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from bandit_gym import checks
 from bandit_gym.tables.column import Column
 from bandit_gym.tables.data import Integers
+
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 def categories(column: Column, notes: list[str], *, in_order: bool = False) -> tuple[Integers, list[str]]:
@@ -21,10 +24,7 @@ def categories(column: Column, notes: list[str], *, in_order: bool = False) -> t
         notes.append(" is read as ".join(map(checks.shown, merged)))
     names = list(spellings.values())
     if not in_order:
-        try:
-            names.sort(key=float)
-        except ValueError:
-            names.sort(key=str.casefold)
+        names.sort(key=float if all(map(_NUMBER.fullmatch, names)) else str.casefold)
     places = {name: position for position, name in enumerate(names)}
     return np.array([places[name] for name in kept], np.intp)[codes], names
 
@@ -32,6 +32,12 @@ def categories(column: Column, notes: list[str], *, in_order: bool = False) -> t
 def check_arms(count: int) -> None:
     if count > checks.MAX_ARMS:
         raise ValueError(f"the table has {count:,} arms; the limit is {checks.MAX_ARMS:,}")
+
+
+def check_names(arms: Column) -> None:
+    """Before any work on each name, which for a column of ids would fill the memory."""
+    if len(arms.cells) > checks.MAX_ARMS:
+        check_arms(int(arms.comparable().max()) + 1)
 
 
 def folded(label: str) -> str:

@@ -6,26 +6,26 @@ import importlib.util
 import io
 import lzma
 import os
-import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
-from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
 from bandit_gym import checks
+from bandit_gym.tables import workbooks
 from bandit_gym.tables.choices import Choices, OneSource, OtherFrame, Source, option
 from bandit_gym.tables.csv_sheet import CsvSheet, Likeness
-from bandit_gym.tables.sheet import FrameSheet, Sheet, StackedSheet
+from bandit_gym.tables.sheet import FrameSheet, Sheet, StackedSheet, check_size
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_PIPE_BYTES = 200_000_000
 # A workbook of this size has some 20 million cells, and takes minutes to open.
 MAX_WORKBOOK_BYTES = 100_000_000
+_NOT_TEXT = 'the file is not UTF-8 text, and does not end in .xlsx or .parquet; save it as "CSV UTF-8"'
 
 
 def open_sheet(source: Source, choices: Choices, likeness: Likeness) -> Sheet:
@@ -69,17 +69,28 @@ def _one(source: OneSource, choices: Choices, likeness: Likeness) -> Sheet:
     path = Path(source)
     ending = path.suffix.lower()
     if ending in (".xlsx", ".xlsm"):
-        sheet = CsvSheet(_workbook_as_csv(path, choices.sheet), choices.named, likeness)
+        _need("openpyxl", "a workbook")
+        sheet = CsvSheet(workbooks.as_csv(_content(path, MAX_WORKBOOK_BYTES), choices.sheet), choices.named, likeness)
         sheet.hides_percent_signs = True
         return sheet
     if choices.sheet is not None:
         raise ValueError(f"{option('sheet')} is for a workbook, and this file does not end in .xlsx")
     content = _content(path, MAX_FILE_BYTES)
     if ending in (".parquet", ".pq"):
-        _need("pyarrow", "a Parquet file")
-        # With NumPy's types, one blank would round a column of long ids.
-        return FrameSheet(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"), choices.named)
+        return FrameSheet(_parquet(content), choices.named)
     return CsvSheet(_utf8(_unpacked(content, ending) if ending in _UNPACKERS else content), choices.named, likeness)
+
+
+def _parquet(content: bytes) -> pd.DataFrame:
+    _need("pyarrow", "a Parquet file")
+    # Imported late, since it is optional.
+    from pyarrow import parquet
+
+    # A small file can hold billions of equal rows.
+    stated = parquet.read_metadata(io.BytesIO(content))
+    check_size(stated.num_rows, stated.num_columns)
+    # With NumPy's types, one blank would round a column of long ids.
+    return pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
 
 
 def _need(package: str, what: str) -> None:
@@ -103,13 +114,12 @@ def _check_bytes(size: int, limit: int) -> None:
 
 
 def _utf8(content: bytes) -> bytes:
-    try:
-        content = content if content.isascii() else content.decode("utf-8-sig").encode()
-    except UnicodeDecodeError:
-        content = b"\0"
     if b"\0" in content:
-        raise ValueError('the file is not UTF-8 text, and does not end in .xlsx or .parquet; save it as "CSV UTF-8"')
-    return content
+        raise ValueError(_NOT_TEXT)
+    try:
+        return content if content.isascii() else content.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        raise ValueError(_NOT_TEXT) from None
 
 
 def _only_member(packed: IO[bytes]) -> IO[bytes]:
@@ -139,20 +149,3 @@ def _unpacked(content: bytes, ending: str) -> bytes:
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise ValueError(f"the file cannot be unpacked as {ending}: {error}") from None
     return unpacked.getvalue()
-
-
-def _workbook_as_csv(path: Path, name: str | None) -> bytes:
-    """As text, a sheet's title rows and numbers are then read as those of any other file."""
-    _need("openpyxl", "a workbook")
-    content = io.BytesIO(_content(path, MAX_WORKBOOK_BYTES))
-    try:
-        # openpyxl warns of styles and extensions that it does not know, which have no bearing on the cells.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            grids = pd.read_excel(content, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl")
-    except (OSError, KeyError, ParseError, zlib.error, zipfile.BadZipFile) as error:
-        raise ValueError(f"the file is not a workbook, or is damaged or has a password: {error}") from None
-    filled = {str(title): grid for title, grid in grids.items() if not grid.empty}
-    if name is None and len(filled) > 1:
-        raise ValueError(f"the workbook has the sheets {checks.shown(list(filled))}; choose one with {option('sheet')}")
-    chosen = filled.values() if name is None else [filled[checks.check_choice("sheet", name, filled)]]
-    return "".join(grid.to_csv(header=False, index=False) for grid in chosen).encode()

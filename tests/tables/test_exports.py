@@ -59,6 +59,43 @@ def test_a_workbook_with_a_title_and_several_sheets(tmp_path):
             read_data(tmp_path / "report.xlsx", sheet=sheet)
 
 
+def test_a_workbook_keeps_its_times_truths_and_notes(tmp_path):
+    log = pd.DataFrame({"arm": [1, 2.5, 1], "reward": [True, False, False]})
+    with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
+        log.assign(time=pd.date_range("1970-01-02", periods=3, freq="90min")).to_excel(book, index=False)
+        book.sheets["Sheet1"]["F3"] = "A note"
+        book.sheets["Sheet1"]["XFD5000"].number_format = "0%"
+    read = read_data(tmp_path / "log.xlsx")
+    assert (read.names, read.rewards.tolist()) == (("1", "2.5"), [1, 0, 0])
+    assert read.times.tolist() == [86_400, 91_800, 97_200]
+
+
+def test_a_stray_cell_does_not_make_a_workbook_fill_the_memory(tmp_path):
+    with pd.ExcelWriter(tmp_path / "report.xlsx") as book:
+        COUNTS.to_excel(book, index=False)
+        book.sheets["Sheet1"].cell(100_000, 10_000, "stray")
+    with pytest.raises(ValueError, match="100,000 rows of 10,000 columns are beyond the limit"):
+        read_data(tmp_path / "report.xlsx")
+
+
+def test_rows_are_counted_before_they_are_read(tmp_path, monkeypatch):
+    COUNTS.to_parquet(tmp_path / "counts.parquet")
+    COUNTS.to_csv(tmp_path / "counts.csv", lineterminator="\r")
+    monkeypatch.setattr("bandit_gym.tables.sheet.MAX_ROWS", 1)
+    for reader in "read_parquet", "read_csv":
+        monkeypatch.delattr(pd, reader)
+    for name in "counts.parquet", "counts.csv":
+        with pytest.raises(ValueError, match="2 rows; the limit is 1"):
+            read_data(tmp_path / name)
+
+
+@pytest.mark.parametrize("table", [COUNTS, pd.DataFrame({"arm": list("abb"), "reward": 0})])
+def test_counts_and_logs_are_held_to_the_limit_of_arms(table, monkeypatch):
+    monkeypatch.setattr("bandit_gym.checks.MAX_ARMS", 1)
+    with pytest.raises(ValueError, match="2 arms; the limit is 1"):
+        read_data(table)
+
+
 def test_an_archive_is_held_to_the_limit_of_a_file(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "log.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("log.csv", "arm,reward\n" + "a,0\n" * 10**6)

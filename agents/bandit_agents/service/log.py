@@ -41,8 +41,7 @@ def of(store: Store) -> pd.DataFrame:
     described = pd.DataFrame(
         [row[arm] for row, arm in zip(rows, log["arm"], strict=True)] if by_arm else rows, log.index
     )
-    for label, column in described.items():
-        # As a category, a postcode stays text.
-        log[label] = column if pd.api.types.is_numeric_dtype(column) else column.astype("category")
+    # As a category, a postcode stays text.
+    log = log.join(described.astype(dict.fromkeys(described.select_dtypes(exclude="number"), "category")))
     log.attrs = {"window": settings["window"], "context": [] if by_arm else list(described.columns)}
     return log
