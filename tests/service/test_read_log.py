@@ -4,6 +4,7 @@ import traceback
 import pandas as pd
 import pytest
 
+from bandit_agents import advise
 from bandit_agents.cli import main
 from bandit_agents.service import as_table, is_database, read_log
 from bandit_agents.service.schema import AGENT, EVENTS, TABLES, Event
@@ -34,8 +35,15 @@ def test_a_row_for_each_decision_with_its_last_reward(written):
         ["7", "Basic", 0.75, 0.0, 1.0, "99999"],
     ]
     assert log.time.tolist() == [pd.Timestamp("1970-01-01 00:01Z"), pd.Timestamp("1970-01-01 00:01:01.5Z")]
-    assert log.reward_time.tolist() == [pd.Timestamp("1970-01-01 00:15Z"), pd.NaT]
+    assert log.reward_time.tolist() == [pd.Timestamp("1970-01-01 00:01:10Z"), pd.NaT]
     assert log.attrs["window"] == 99
+
+
+def test_a_change_after_the_window_does_not_undo_a_sale(written):
+    log = read_log(written)
+    # A later visitor shows that the first two have had their window.
+    later = log.iloc[[1]].assign(id="8", time=log.time[1] + pd.Timedelta(days=1))
+    assert advise(pd.concat([log, later]).iloc[:, :6], window="99s").table["mean"]["Pro"] == 12
 
 
 def test_a_context_is_not_taken_for_a_price(written):

@@ -23,13 +23,16 @@ def of(store: Store) -> pd.DataFrame:
     """Events never change, so it reads a page at a time, and other threads can serve in between."""
     run = store.database.run
     settings, last = json.loads(run(store.settings)), run(store.last_number)
-    choices, contexts, rewards = [], [], {}
+    choices, contexts = [], []
+    rewards: dict[str | None, tuple[float | None, float]] = {}
     for event in store.events(0, last):
         if event.kind == "choice":
             choices.append((event.id, event.time, event.arm, event.probability))
             contexts.append(event.context or "{}")
         elif event.kind == "reward":
-            rewards[event.id] = event.amount, event.time
+            # A sale keeps its time when its total changes. Otherwise a change after the window would undo the sale.
+            earlier, since = rewards.get(event.id, (0.0, math.nan))
+            rewards[event.id] = event.amount, since if earlier else event.time
     paid = [rewards.get(choice[0], (0.0, math.nan)) for choice in choices]
     log = pd.DataFrame([choice + reward for choice, reward in zip(choices, paid, strict=True)], columns=LOG_COLUMNS)
     log = log.astype({"probability": float, "reward": float})
