@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bandit_agents import Agent, BetaThompson, EpsilonGreedy, Softmax, simulate
+from bandit_agents import Agent, Arm, BetaThompson, EpsilonGreedy, Policy, Run, Softmax, simulate
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.compiled import CompiledRunner
 from bandit_gym import KArmedBandit
@@ -34,6 +34,21 @@ def test_the_tree_picks_what_the_scan_picks(fast, plain, n_arms):
             agent.update(first, reward)
             if step % 2000 == 1999:
                 agent.retire_arm(first)
+
+
+def test_lanes_keep_what_every_arm_tells_the_run():
+    class CountingRun(Run):
+        seen: float = 0.0
+
+    class Counting(Policy[Arm, CountingRun]):
+        def learn_every_arm(self, arm, run, reward, pulled):
+            run.seen += 1
+
+        def score(self, arm, run):
+            return 1.0 if (run.seen < 20) == (arm.number == 0) else 0.0
+
+    (results,) = simulate(KArmedBandit([0.5, 0.5]), Counting(), 30, 16).values()
+    assert (results.pulls == [10, 20]).all()
 
 
 @pytest.mark.parametrize("temperature", [1e-300, 1e-3, 1.0])

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from bandit_agents.agent import amending, inputs, kernels, learned, spaces
 from bandit_agents.agent.contexts import Context
-from bandit_agents.agent.counts import MOST_REPEATED, evenly_mixed
+from bandit_agents.agent.counts import MOST_REPEATED, evenly_mixed, in_pieces
 from bandit_agents.agent.inputs import ArmOrName, Available, ByArm
 from bandit_agents.agent.kernels import LEFT_TO_PYTHON, UNKNOWN
 from bandit_agents.agent.live_rule import FEW_TRIALS
@@ -423,9 +423,11 @@ class Agent(AgentState):
             )
         with self._lock:
             self._make_room(int(counts.sum()))
-            with self._policy.all_or_nothing(), (self._stop or self._policy).all_or_nothing():
+            most = min(rule.rewards_at_once for rule in self._rules)
+            is_long = (len(counts) if at_once else counts.sum()) > most
+            with self._policy.all_or_nothing(is_long), (self._stop or self._policy).all_or_nothing(is_long):
                 self._policy.fields["chosen"][:] += sent
-                for rows in [np.flatnonzero(counts)] if at_once else evenly_mixed(counts):
+                for rows in in_pieces([np.flatnonzero(counts)] if at_once else evenly_mixed(counts), most):
                     pulls, repeats = (arms[rows], rewards[rows]), counts[rows] if at_once else np.ones(len(rows))
                     features = None if contexts is None else contexts[rows]
                     self._policy.call(

@@ -1,7 +1,7 @@
 """Counts of equal rewards, for a rule that must see them one at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,3 +19,8 @@ def evenly_mixed(counts: Floats) -> Iterator[Integers]:
         rows = np.repeat(np.arange(len(counts)), after - before)
         ranks = np.arange(len(rows)) - np.repeat(np.cumsum(after - before) - after, after - before)
         yield rows[np.argsort((ranks + 0.5) / counts[rows], kind="stable")]
+
+
+def in_pieces(lists: Iterable[Integers], most: int) -> Iterator[Integers]:
+    """The same rows, at most so many at a time."""
+    return (rows[first : first + most] for rows in lists for first in range(0, len(rows), most))

@@ -8,11 +8,19 @@ from bandit_agents.engine.steps.choosing import assess, choose, recommend
 from bandit_agents.engine.steps.scoring import fit_prior_if_due
 from bandit_agents.engine.steps.scratch import local_array
 from bandit_agents.engine.steps.slots import LAYOUT, NEEDS, Header, StoredArm
-from bandit_agents.engine.steps.state import Available, arm_of, header_of, set_context, set_context_of_pull
+from bandit_agents.engine.steps.state import (
+    Available,
+    arm_of,
+    count_of,
+    header_of,
+    number_at,
+    set_context,
+    set_context_of_pull,
+)
 from bandit_gym.arrays import Floats, Integers
 from bandit_gym.checks import MAX_MAGNITUDE
 
-# What a kernel returns when it has done nothing, since a context holds NaN or some arm rests.
+# What a kernel returns when it has done nothing, since a context holds NaN, some arm rests or the memory is full.
 LEFT_TO_PYTHON = -1
 # What stands for a probability that the caller did not give.
 UNKNOWN = 0.0
@@ -40,6 +48,8 @@ def act(state: Floats, available: Available, context: Floats | None) -> int:
 def update(
     state: Floats, live: Available, count: float, number: int, reward: float, probability: float, context: Floats | None
 ) -> int:
+    if header_of(state).pulls + count > header_of(state).room_for_pulls:
+        return LEFT_TO_PYTHON
     back_up(state, number)
     if context is not None and not _show_context_of_pull(state, number, context):
         return LEFT_TO_PYTHON
@@ -114,15 +124,18 @@ def watch_many(state: Floats, arms: Integers, rewards: Floats, counts: Floats) -
         _learn_one(state, arms[row], rewards[row], 1.0, counts[row])
 
 
-def add_probabilities(state: Floats, original: Floats, available: Available, trials: int, sums: Floats) -> None:
+def add_probabilities(
+    state: Floats, original: Floats, available: Available, trials: int, first: int, end: int, sums: Floats
+) -> None:
     """Add up each arm's probability over trials of the next choice. Each starts from the `original`, if there is one.
 
-    The last has the very draws of the next choice, and leaves its scores.
+    It makes those from `first` up to `end`. The last has the very draws of the next choice, and leaves its scores.
     """
-    for trial in range(trials - 1, -1, -1):
+    for made in range(first, end):
         _go_back(state, original)
-        assess(state, available, trial, trial < trials - 1 and not len(original))
-        for number in range(len(sums)):
+        assess(state, available, trials - 1 - made, made > 0 and not len(original))
+        for position in range(count_of(state, available)):
+            number = number_at(available, position)
             sums[number] += arm_of(state, number, 0).probability
 
 

@@ -22,7 +22,7 @@ MOST_PULLS = 2**53
 # `Agent.choose` picks one of this many draws of a policy that samples, so its probability is exact.
 FEW_TRIALS = 100
 _FIRST_CAPACITY = 1024
-# Between calls of a kernel that look at about this many arms, Python can answer Ctrl-C.
+# Between calls of a kernel that look at about this many words, Python can answer Ctrl-C.
 _WORK_IN_A_CALL = 10**7
 _NO_STATE = np.zeros(0)
 
@@ -51,9 +51,16 @@ class LiveRule:
         self.fields = {
             name: self.field_in(self.state, name) for name in (*self.layout.arm_fields, *self.layout.arm_arrays)
         }
+        self.header["room_for_pulls"][0] = self.capacity if definition.overrides("memory") else math.inf
         self._kernels: dict[object, Kernel] = {}
         # The arms that are not retired, or None if that is all of them.
         self.live: Integers | None = None
+        self._choices_at_once = 1 + _WORK_IN_A_CALL // self.layout.size
+        one_arm = sum(field[0].size for field in self.fields.values()) + sum(
+            map(np.size, definition.run_arrays.values())
+        )
+        learns_all = definition.uses_probability or definition.overrides("learn_every_arm")
+        self.rewards_at_once = self._choices_at_once if learns_all else 1 + _WORK_IN_A_CALL // one_arm
 
     def field_in(self, state: Floats, name: str) -> Floats:
         """A view of one field of every arm."""
@@ -122,14 +129,15 @@ class LiveRule:
         elif trials > FEW_TRIALS and not (definition.samples or self.draws_from_elsewhere(available, context)):
             # Uncompiled code is slow, and this shows no sign of drawing.
             trials = FEW_TRIALS
-        with self._tried_out(context) as original:
+        with self._tried_out(context, only_scoring=True) as original:
             # A rule that sees all arms may change its fields as it chooses. A survey that draws nothing is made once.
             changes = trials > 1 and (
                 definition.sets_probabilities or definition.draws("survey") or not definition.all_in_sight
             )
-            self.call(
-                kernels.add_probabilities, original if changes else _NO_STATE, available, trials, sums, undo=False
-            )
+            start = original if changes else _NO_STATE
+            for first in range(0, trials, self._choices_at_once):
+                end = min(first + self._choices_at_once, trials)
+                self.call(kernels.add_probabilities, start, available, trials, first, end, sums, undo=False)
             return self.fields["score"].copy(), sums / trials
 
     def draws_from_elsewhere(self, available: Integers | None, context: Floats | None) -> bool:
@@ -151,9 +159,10 @@ class LiveRule:
         self.header["n_arms"][0], self.header["scores_are_stale"][0] = len(retired) - retired.sum(), True
 
     @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        """Undoes several calls, if one fails."""
-        before = self.state[: self.layout.backup_start].copy() if self._may_fail else _NO_STATE
+    def all_or_nothing(self, may_be_interrupted: bool) -> Iterator[None]:
+        """Undoes several calls, if one fails or Ctrl-C comes between them."""
+        words = len(self.state) if may_be_interrupted else self.layout.backup_start if self._may_fail else 0
+        before = self.state[:words].copy()
         try:
             yield
         except BaseException:
@@ -162,7 +171,7 @@ class LiveRule:
 
     def _count_choices(self, available: Integers | None, context: Floats | None, choices: int, trials: int) -> Floats:
         """How often each arm is chosen in the next batch, tried until there are about so many choices in all."""
-        counts, at_once = np.zeros(self.layout.n_arms), 1 + _WORK_IN_A_CALL // self.layout.size
+        counts, at_once = np.zeros(self.layout.n_arms), self._choices_at_once
         with self._tried_out(context) as original:
             if choices <= at_once:
                 batches = min(math.ceil(trials / choices), math.ceil(10 * at_once / choices))
@@ -174,15 +183,21 @@ class LiveRule:
         return counts
 
     @contextmanager
-    def _tried_out(self, context: Floats | None) -> Iterator[Floats]:
+    def _tried_out(self, context: Floats | None, only_scoring: bool = False) -> Iterator[Floats]:
         """Yields the state as it is with this context, and in the end puts back what it was."""
-        # The memory may be large, and only a user's rule that sees all arms might write to it as it chooses.
-        whole = self.definition.sees_all_arms and not self.definition.built_in
-        part = self.state if whole else self.state[: self.layout.backup_start]
-        before = part.copy()
+        definition, probabilities = self.definition, self.fields["probability"]
+        if definition.sees_all_arms and not definition.built_in:
+            # Only such a rule might write to the memory, which may be large, as it chooses.
+            part = self.state
+        elif only_scoring and definition.built_in and not (definition.sees_all_arms or definition.keeps_scores):
+            # Nothing that lasts changes in an arm but its probability, or its features.
+            part = self.state[: self.layout.backup_start if definition.uses_arm_features else self.layout.arms_start]
+        else:
+            part = self.state[: self.layout.backup_start]
+        before, probabilities_before = part.copy(), probabilities.copy()
         try:
             if context is not None:
                 self.call(kernels.show_context, context, undo=False)
             yield before if context is None else part.copy()
         finally:
-            part[:] = before
+            part[:], probabilities[:] = before, probabilities_before

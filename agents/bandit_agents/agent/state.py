@@ -273,7 +273,7 @@ class AgentState:
         if not policy.definition.compiled:
             return _decline, _decline
         act = partial(act, policy.state, policy.live)
-        if len(rules) > 1 or policy.definition.overrides("memory"):
+        if len(rules) > 1:
             return act, _decline
         return act, partial(update, policy.state, policy.live, 1.0)
 

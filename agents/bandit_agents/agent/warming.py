@@ -21,7 +21,7 @@ def compile_everything(rules: Sequence[LiveRule], n_features: int) -> None:
         policy.kernel(kernels.update, arms, 1.0, 0, 0.0, 0.0, context)
         policy.kernel(kernels.update_many, arms, integers, floats, floats, floats, contexts)
         policy.kernel(kernels.await_reward, arms, 0)
-        policy.kernel(kernels.add_probabilities, floats, arms, 1, floats)
+        policy.kernel(kernels.add_probabilities, floats, arms, 1, 0, 1, floats)
         for stop in stops:
             stop.kernel(kernels.watch, arms, 0, 0.0)
             stop.kernel(learning.decide, arms)

@@ -74,6 +74,7 @@ class Definition:
             raise ValueError(f"to be restarted, {self.name} must define merit: the reward that it expects in a context")
         self.uses_probability = "probability" in self._mentioned_by(*LEARNING, "score", "survey")
         self.samples = self.draws(*CHOOSING)
+        self.mentioned_in_learning = self._mentioned_by("mean_step", "learn")
         if self.draws("score") and "probability" in self._mentioned_by(*LEARNING) - vars(rule).keys():
             raise ValueError(f"{self.name} learns from a probability, which is not known when scores are random")
 

@@ -89,6 +89,11 @@ class Layout:
         learned |= {"probability": 0.0} if self._keeps_weights or definition.uses_probability else {}
         self.arm_fields, self.arm_arrays = learned | {"score": 0.0, "probability": 0.0}, dict(definition.arm_arrays)
         self._learned = len(learned)
+        if lanes > 1 and not (self._keeps_scores or self._keeps_weights):
+            # Lanes copy the pulled arm to learn from it, and need copy only the fields that this involves.
+            involved = {"pulls", "mean", "chosen", "pending", *definition.mentioned_in_learning}
+            first = {name: value for name, value in self.arm_fields.items() if name in involved}
+            self.arm_fields, self._learned = first | self.arm_fields, len(first)
         self.arm_fields |= {"is_retired": 0.0} if lanes == 1 else {}
         self.arm_fields |= {"pulls_before_restart": 0.0} if definition.restarts else {}
         if live:
@@ -106,7 +111,7 @@ class Layout:
         self.has_tree = self._keeps_scores and lanes == 1 and room > _ARMS_AT_ONCE and not definition.uses_probability
         # A run that is shorter than the window never forgets, and needs no room for the rest of it.
         self.window = min(definition.window, pulls)
-        self._leaves = 1 << max(n_arms - 1, 1).bit_length() if self.has_tree else 0
+        self._leaves = 1 << (n_arms - 1).bit_length() if self.has_tree and n_arms > _ARMS_AT_ONCE else 0
         self._memory = int(definition.method("memory")(definition.rule, n_arms, pulls))
         changes_all = definition.sees_all_arms or definition.window or definition.counts_pending or definition.restarts
         self._backs_up = may_fail
@@ -127,7 +132,7 @@ class Layout:
         first_values = len(self._restarted_fields) + self._array_stride + self._restarted_run_words
         self._first_values_start = self._reserve(first_values if definition.restarts else 0)
         self._restarter_start = self._reserve(definition.restarter.length if definition.restarts else 0)
-        self._arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
+        self.arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
         self._arrays_start = self._reserve(
             (n_arms + (0 if definition.arm_arrays else _ARMS_AT_ONCE)) * self._array_stride
         )
@@ -135,7 +140,7 @@ class Layout:
         self._parameter_arrays_start = self._reserve(definition.parameters.array_size)
         self.window_start = self._reserve(self.window * 2 * lanes)
         saved_arms = n_arms if self._backs_up_all else 1
-        saved_words = self._arms_start + saved_arms * (len(self.arm_fields) + self._array_stride)
+        saved_words = self.arms_start + saved_arms * (len(self.arm_fields) + self._array_stride)
         self.backup_start = self._reserve(backup.NOTES + saved_words if may_fail else 0)
         self._memory_start = self._reserve(self._memory)
         self.size = _whole_cache_lines(self.size) + _CACHE_LINE
@@ -162,7 +167,7 @@ class Layout:
             keys_start=self._keys_start,
             n_features=self.n_features,
             has_arm_features=definition.uses_arm_features,
-            arms_start=self._arms_start,
+            arms_start=self.arms_start,
             arm_stride=arm_stride,
             field_stride=self._spacing,
             arm_fields=len(self.arm_fields),
@@ -230,7 +235,7 @@ class Layout:
             items = blocks.reshape(len(states), self.n_arms, -1)[:, :, self._arm_arrays[name] :][:, :, : first.size]
             return items.reshape(len(states), self.n_arms, *first.shape)
         rows = self.n_arms if self.lanes > 1 else 1
-        arms = states[:, self._arms_start :][:, : rows * len(self.arm_fields) * self._spacing]
+        arms = states[:, self.arms_start :][:, : rows * len(self.arm_fields) * self._spacing]
         field = arms.reshape(len(states), rows, -1, self._spacing)[:, :, list(self.arm_fields).index(name)]
         return field if self.lanes > 1 else field[:, 0, : padded_to or self.n_arms, None]
 

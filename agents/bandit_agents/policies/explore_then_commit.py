@@ -40,11 +40,10 @@ class ExploreThenCommit(Policy[TrialArm, TrialRun]):
         check_integer("pulls_per_arm", self.pulls_per_arm, 1, MAX_STEPS)
 
     def survey(self, arms: Sequence[TrialArm], run: TrialRun) -> None:
-        testing, best = False, -math.inf
+        fewest, best = math.inf, -math.inf
         for arm in arms:
-            testing |= self.is_under_test(arm.pulls, run.pulls, run)
-            best = arm.test_mean if arm.test_mean > best else best
-        run.testing, run.best_test_mean = testing, best
+            fewest, best = min(fewest, arm.pulls), max(best, arm.test_mean)
+        run.testing, run.best_test_mean = self.is_under_test(fewest, run.pulls, run), best
 
     def score(self, arm: TrialArm, run: TrialRun) -> float:
         if run.testing:

@@ -84,12 +84,17 @@ def learn(state: Floats, pulled: Integers, rewards: Floats, probabilities: Float
     header_of(state).scores_are_stale |= failed
 
     if NEEDS.learns_every_arm:
+        # In the state itself, the runs' fields might overlap the arms for all LLVM knows, which stops vector code.
+        fields = local_copy(LAYOUT.arms_start, state, 0) if LANES > 1 else state
         for number in range(header_of(state).all_arms):
             for lane in range(LANES):
-                run = run_of(header, state, lane)
-                run.key = draw(draw(key_of(state, lane), position), np.uint64(number + 3))
+                run = run_of(header, fields, lane)
+                run.key = draw(draw(key_of(fields, lane), position), np.uint64(number + 3))
                 run.probability = probabilities[lane]
                 HOOKS.learn_every_arm(policy, arm_of(state, number, lane), run, rewards[lane], pulled[lane] == number)
+        if LANES > 1:
+            for word in range(LAYOUT.keys_start + LANES, LAYOUT.arms_start):
+                state[word] = fields[word]
     if NEEDS.forgets:
         _slide_window(state, header, policy, position, pulled, rewards)
     if LAYOUT.has_pending:

@@ -103,15 +103,19 @@ def find_by_weight(state: Floats, available: Available, targets: Floats, positio
 
 
 def normalise(state: Floats, available: Available, totals: Floats, exploration: Floats) -> None:
-    """Turn the weights into probabilities, with the exploration in them. The other arms get 0."""
-    count, position = count_of(state, available), 0
+    """Turn the weights into probabilities, with the exploration in them. If learning may ask, the others get 0."""
+    count = count_of(state, available)
     scales, floors = local_array(LANES, np.float64), local_array(LANES, np.float64)
     for lane in range(LANES):
         scales[lane], floors[lane] = (1 - exploration[lane]) / totals[lane], exploration[lane] / count
-    for number in range(header_of(state).all_arms):
-        listed = available is None or (position < count and number_at(available, position) == number)
-        position += listed
+    for position in range(count):
         for lane in range(LANES):
-            arm = arm_of(state, number, lane)
-            probability = arm.probability * scales[lane] + floors[lane]
-            arm.probability = probability if listed else 0.0
+            arm = arm_of(state, number_at(available, position), lane)
+            arm.probability = arm.probability * scales[lane] + floors[lane]
+    if NEEDS.probability and available is not None:
+        position = 0
+        for number in range(header_of(state).all_arms):
+            if position < count and number_at(available, position) == number:
+                position += 1
+            else:
+                arm_of(state, number, 0).probability = 0.0

@@ -43,7 +43,7 @@ class Header(Run):
     window_start: int = 0
     oldest: int = 0  # the place of the oldest reward in the window
     tree_start: int = 0
-    leaves: int = 0
+    leaves: int = 0  # none if there are so few arms that a scan is quicker
     weights_anchor: float  # each lane has its own, if it keeps its weights
     pulls_before_restart: float = 0.0
     restarts: float  # this and the next are fields of a policy that restarts another
@@ -53,6 +53,7 @@ class Header(Run):
     choices_to_silence: float = 0.0  # the choices after which an arm that has not reported is silent
     resting_until: float = 0.0  # the choice up to which some silent arm rests
     backup_start: int = 0
+    room_for_pulls: float = 0.0  # in `memory`
 
 
 class StoredArm(Arm):

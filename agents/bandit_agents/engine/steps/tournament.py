@@ -42,6 +42,8 @@ def rebuild_tree(state: Floats) -> None:
 def place_in_tree(state: Floats, number: int) -> None:
     """After this arm's score has changed."""
     start, leaves, scale = _shape(state)
+    if not leaves:
+        return
     index = leaves + number
     summary = _fill_leaf(state, _node(state, start, index), number)
     while index > 1:
@@ -52,6 +54,8 @@ def place_in_tree(state: Floats, number: int) -> None:
 
 def tree_can_pick(state: Floats) -> bool:
     """Not when scores differ by rounding alone: a scan counts those as ties."""
+    if not header_of(state).leaves:
+        return False
     root = _node(state, header_of(state).tree_start, 1)
     return NEEDS.boltzmann or root.second < tie_level(root.best)
 
