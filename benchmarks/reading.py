@@ -23,6 +23,9 @@ def logs() -> Iterator[pd.DataFrame]:
     yield pd.DataFrame({"user_id": np.arange(ROWS), "group": arm, "converted": paid})
     yield pd.DataFrame({"arm": arm, "reward": revenue, "probability": rng.uniform(0.1, 0.8, ROWS)})
     yield pd.DataFrame({"arm": arm, "reward": revenue, "time": time, "reward_time": time.where(paid)})
+    returning = "u" + pd.Series(rng.integers(ROWS // 3, size=ROWS)).astype(str)
+    stamps = (time + pd.to_timedelta(np.arange(ROWS) % 4, unit="ms")).astype(str) + " UTC"
+    yield pd.DataFrame({"user_id": returning, "group": arm, "converted": paid, "timestamp": stamps})
 
 
 def main() -> None:

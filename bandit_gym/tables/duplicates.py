@@ -14,8 +14,9 @@ def without_copies(table: Table, key: Column, choice: str | None, notes: list[st
     codes = key.distinct[0]
     alike = np.flatnonzero((np.bincount(codes)[codes] > 1) & ~key.holds(*MISSING))
     # An untitled column is usually the rows' numbers.
-    titled = [Column(column.title, column.cells.iloc[alike]) for column in table if column.title]
-    copies = alike[pd.DataFrame(dict(enumerate(column.comparable() for column in titled))).duplicated().to_numpy()]
+    others = [Column(each.title, each.cells.iloc[alike]) for each in table if each.title and each is not key]
+    rows = pd.DataFrame(dict(enumerate([codes[alike], *(column.comparable() for column in others)])))
+    copies = alike[rows.duplicated().to_numpy()]
     if not len(copies):
         return table
     if choice is None:

@@ -20,7 +20,7 @@ class GLRKLUCB(RestartingPolicy[WatchedArm, WatchedRun]):
     bandits", 2022, with global restarts. They try every fifth split at every tenth pull; this tries `Restarting`'s.
 
     Args:
-        alpha: The α above.
+        alpha: α, which multiplies the share of the pulls that go to the arms in turn.
 
     >>> agent = Agent(GLRKLUCB(), n_arms=2, reward_range=(0, 1), horizon=10_000)
     >>> agent.update([0] * 108, [1.0] * 100 + [0.0] * 8)  # three zeros give 13.6, against 11.6; two 9.8, against 11.5

@@ -31,7 +31,7 @@ class TopTwo(Policy[MomentsArm, TopTwoRun]):
     each arm's own variance and skew in place of a known family of rewards.
 
     Args:
-        leader_share: The chance of pulling the leader, in place of that balance. The paper's is 0.5.
+        leader_share: A fixed chance of pulling the leader, such as the paper's 0.5. By default the variances set it.
         tolerance: Is added to each gap. Give the stopping rule's, so that near ties do not take all the pulls.
 
     >>> agent = Agent(TopTwo(), n_arms=3, reward_range=(0, 1))
