@@ -42,10 +42,10 @@ class PayoutGittins(LearnedPriorPolicy):
     def score(self, arm: MomentsArm, run: LearnedPriorRun) -> float:
         low, high, doubt = outcomes(arm, run)
         a, b = self.prior_of_coin(arm, run, low, high)
+        chance, top = share(arm.mean, low, high), run.high
         seen, tried = max(arm.pulls + a + b - 1, 1.0), arm.pulls + arm.pending
-        paid = max(share(arm.mean, low, high) * arm.pulls + a - 1, 0.0)
         # A pending pull counts as if it will pay as the others did, which spreads a batch.
-        rate, pulls = paid / seen, seen + arm.pending
+        rate, pulls = max(chance * arm.pulls + a - 1, 0.0) / seen, seen + arm.pending
         # The index supposes that no other arm is worth a try. The more there are, the less of what is left is this
         # one's. The prior's pulls do not count here, so that an unusual arm gets its chance.
         cost = math.sqrt(_PULLS_LEFT_FOR_A_TRY * max(run.n_arms, _PULLS_LEFT_FOR_A_TRY))
@@ -54,10 +54,9 @@ class PayoutGittins(LearnedPriorPolicy):
         index = low + (high - low) * max(upper_bound(rate, entropy_of(rate), budget / pulls), posterior_mean)
 
         # The mean that the same budget allows an arm that hides a payout at the top of the range.
-        top, chance = run.high, min(paid / max(seen - 1, 1.0), 1.0)
-        misses = tried + self.prior_of_coin(arm, run, low, top)[1] - 1
+        # Such an arm is unlike the others, so it is judged by its own pulls alone.
         shortfall = chance * log((top - high) / (top - low))
-        hidden = top - (top - low) * exp(shortfall - doubt * budget / max(misses, 1.0))
+        hidden = top - (top - low) * exp(shortfall - doubt * budget / max(tried, 1.0))
         may_hide = (doubt > 0) & needs_hidden_payout(hidden, chance, low, high, top)
         return hidden if may_hide & (hidden > index) else index
 
