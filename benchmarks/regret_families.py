@@ -9,8 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bandit_agents import PayoutGittins, Policy, simulate
-from bandit_agents.policies.payout_gittins import signed_pulls_left
-from bandit_agents.rules.learned_prior import LearnedPriorRun
+from bandit_agents.policies.payout_gittins import GittinsRun, signed_pulls_left
 from bandit_gym import Arm, EmpiricalBandit, Episode, GaussianBandit, KArmedBandit, Problem, Step, SwitchingBandit
 from bandit_gym.problems import Floats
 
@@ -21,7 +20,7 @@ Family = Callable[[Generator], Problem]
 class GittinsWithNoHorizon(PayoutGittins):
     """As a live agent plays when it is told none. `simulate` always tells it."""
 
-    def clock(self, run: LearnedPriorRun) -> float:
+    def clock(self, run: GittinsRun) -> float:
         return signed_pulls_left(run, math.inf)
 
 
@@ -47,6 +46,16 @@ def jackpots(generator: Generator) -> Problem:
 def clicks(generator: Generator) -> Problem:
     """Six rates near 4%."""
     return KArmedBandit(generator.beta(4, 96, 6).tolist())
+
+
+def adverts(n_arms: int, a: float, b: float) -> Family:
+    """Rates from Beta(a, b)."""
+    return lambda generator: KArmedBandit(generator.beta(a, b, n_arms).tolist())
+
+
+def one_good_arm(generator: Generator) -> Problem:
+    """49 rates of 2%, and one of 20%."""
+    return KArmedBandit(generator.permutation([0.02] * 49 + [0.2]).tolist())
 
 
 def products(generator: Generator) -> Problem:

@@ -1,6 +1,10 @@
-"""Every policy that earns without a context, on each kind of problem: its regret as a percentage of random play's."""
+"""Every policy that earns without a context, on each kind of problem: its regret as a percentage of random play's.
+
+Name classes as arguments to print only their rows.
+"""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +48,8 @@ def main() -> None:
     print_header("Policy", *KINDS)
     policies = [TUNED.get(name) or kind() for name, kind in POLICIES.items() if name not in LEFT_OUT]
     for policy in *policies, families.GittinsWithNoHorizon():
-        print_row(type(policy).__name__, *(cell(policy, kind) for kind in KINDS.values()))
+        if (name := type(policy).__name__) in (sys.argv[1:] or [name]):
+            print_row(name, *(cell(policy, kind) for kind in KINDS.values()))
 
 
 if __name__ == "__main__":

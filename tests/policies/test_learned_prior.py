@@ -122,11 +122,11 @@ class Noting(Policy):
 class TestTheHook:
     def test_it_sees_all_arms_once_the_rewards_have_grown_by_half(self, compiled):
         agent, totals = Agent(Noting(), 2, compiled=compiled), []
-        for _ in range(14):
+        for _ in range(80):
             agent.act([1])
             totals.append(agent.scores[1])
             agent.update(0, 1.0)
-        assert totals == pytest.approx([0, 1, 2, 3, 3, 5, 5, 5, 8, 8, 8, 8, 12, 12])
+        assert totals == pytest.approx(np.repeat([0, 16, 32, 48, 72], [16, 16, 16, 24, 8]))
 
     def test_it_waits_for_the_end_of_a_log(self, compiled):
         agent = Agent(Noting(), 2, compiled=compiled)

@@ -6,22 +6,29 @@ from bandit_agents.policies.kl_ucb import entropy_of, upper_bound
 from bandit_agents.policies.maths import exp, log
 from bandit_agents.rules.learned_prior import LearnedPriorPolicy, LearnedPriorRun
 from bandit_agents.rules.moments import MomentsArm
-from bandit_agents.rules.payout import PayoutRun, needs_hidden_payout, outcomes, share
+from bandit_agents.rules.payout import needs_hidden_payout, outcomes, share
 from bandit_gym.random.elementary import round_to_bits
 
 # For a normal arm, the Gittins index has the budget left / (5 n) when few pulls are left, and its logarithm, less a
 # slowly growing term, when many are. Leaving that term out explores a little more where most is at stake.
 _PULLS_LEFT_FOR_A_TRY = 5
+# A try is worth less if it cannot be stopped as soon as it fails. So the pulls left count half when they last this
+# many times as long as the wait for a reward. The batches and delays of benchmarks/regret_kinds.py set it.
+_WAITS_FOR_HALF = 100
+
+
+class GittinsRun(LearnedPriorRun):
+    wait: float = 0.0  # the most pulls that have been pending as a reward came
 
 
 @dataclass(frozen=True)
-class PayoutGittins(LearnedPriorPolicy):
+class PayoutGittins(LearnedPriorPolicy[GittinsRun]):
     """For arms that pay nothing or one amount. It explores only as much as the pulls that are left can repay.
 
     Take an arm with s payouts of v in n pulls, the prior Beta(a, b), and N = n + a + b - 1. Its index is v · q, for
     the highest q with N · kl((s + a - 1) / N, q) ≤ ln(1 + left / (c (n + 1))). The left side bounds how unlikely it
     is that the arm pays more often than q. c is 5, or √(5K) for K > 5 arms. With no horizon, or past it, `left` is
-    five times the pulls so far.
+    five times the pulls so far. It counts for less if rewards come late.
     Source: this library; it approximates the finite-horizon Gittins index, after Lai, "Adaptive treatment allocation
     and the multi-armed bandit problem", 1987.
 
@@ -36,10 +43,16 @@ class PayoutGittins(LearnedPriorPolicy):
 
     prior: Sequence[float] | Sequence[Sequence[float]] | None = field(default=None, kw_only=True)
 
-    def clock(self, run: LearnedPriorRun) -> float:
+    order_free = True
+
+    def learn(self, arm: MomentsArm, run: GittinsRun, reward: float) -> None:
+        super().learn(arm, run, reward)
+        run.wait = max(run.wait, run.pending)
+
+    def clock(self, run: GittinsRun) -> float:
         return signed_pulls_left(run, run.horizon)
 
-    def score(self, arm: MomentsArm, run: LearnedPriorRun) -> float:
+    def score(self, arm: MomentsArm, run: GittinsRun) -> float:
         low, high, doubt = outcomes(arm, run)
         a, b = self.prior_of_coin(arm, run, low, high)
         chance, top = share(arm.mean, low, high), run.high
@@ -61,10 +74,11 @@ class PayoutGittins(LearnedPriorPolicy):
         return hidden if may_hide & (hidden > index) else index
 
 
-def signed_pulls_left(run: PayoutRun, horizon: float) -> float:
+def signed_pulls_left(run: GittinsRun, horizon: float) -> float:
     """Rounded, since each change scores all arms again. Negative until the top is paid, which changes all scores."""
     made = run.pulls + run.pending
     stride = max(run.n_arms / 4, 1.0)
     left = horizon - stride * math.floor(made / stride)
     left = left if made < horizon < math.inf else _PULLS_LEFT_FOR_A_TRY * max(made, run.n_arms)
+    left *= left / (left + _WAITS_FOR_HALF * run.wait)
     return round_to_bits(left if run.top_payouts > 0 else -left, 3)

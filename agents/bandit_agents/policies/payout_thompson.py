@@ -11,7 +11,7 @@ _OFTEN, _SELDOM = 0.5, 0.01
 
 
 @dataclass(frozen=True)
-class PayoutThompson(LearnedPriorPolicy):
+class PayoutThompson(LearnedPriorPolicy[LearnedPriorRun]):
     """Thompson sampling for arms that pay nothing or one amount: amount · Beta(a + paid, b + unpaid).
 
     Until an arm has paid, its amount is the top of the range, unless the agent was told its value.

@@ -31,22 +31,33 @@ class BetaPriorPolicy(Policy[ArmType, RunType]):
             object.__setattr__(self, "prior", _pair("prior", given))
 
     @property
-    def prior_rows(self) -> Floats:
-        """One row for all arms, or a row for each."""
-        return np.array(self.prior or _UNIFORM, np.float64, ndmin=2)
+    def prior_rows(self) -> Floats | None:
+        """A row for each arm, unless they share one prior. Looking up a row costs lanes their vector code."""
+        return np.array(self.prior, np.float64) if self.prior and checks.is_list(self.prior[0]) else None
+
+    @property
+    def shared_a(self) -> float:
+        return float(np.ravel(self.prior or _UNIFORM)[0])
+
+    @property
+    def shared_b(self) -> float:
+        return float(np.ravel(self.prior or _UNIFORM)[1])
 
     def check(self, run: Run) -> None:
         super().check(run)
-        if self._is_per_arm and (pairs := len(self.prior_rows)) != run.n_arms:
+        if self.prior_rows is not None and (pairs := len(self.prior_rows)) != run.n_arms:
             raise ValueError(f"prior must have one pair for each of the {run.n_arms:,.0f} arms, got {pairs:,}")
 
     def with_another_arm(self) -> Self:
-        return replace(self, prior=np.vstack([self.prior_rows, _UNIFORM]).tolist()) if self._is_per_arm else self
+        rows = self.prior_rows
+        return self if rows is None else replace(self, prior=np.vstack([rows, _UNIFORM]).tolist())
 
     def given_or(self, arm: Arm, a: float, b: float) -> tuple[float, float]:
         """The prior that the user gave this arm, or else Beta(a, b), where both are at least 1."""
         if self.prior is None:
             return a, b
+        if self.prior_rows is None:
+            return self.shared_a, self.shared_b
         row = min(arm.number, len(self.prior_rows) - 1)
         return self.prior_rows[row, 0], self.prior_rows[row, 1]
 
@@ -58,10 +69,6 @@ class BetaPriorPolicy(Policy[ArmType, RunType]):
             success = gamma_from_one(run, a)
             return success / (success + gamma_from_one(run, b))
         return beta(run, a, b)
-
-    @property
-    def _is_per_arm(self) -> bool:
-        return self.prior is not None and checks.is_list(self.prior[0])
 
 
 def _pair(name: str, pair: object) -> tuple[float, ...]:

@@ -8,6 +8,8 @@ two outcomes of its own, gets the Beta that has those two moments.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from typing_extensions import TypeVar
+
 from bandit_agents.rules.beta_prior import BetaPriorPolicy
 from bandit_agents.rules.moments import MomentsArm
 from bandit_agents.rules.payout import PayoutPolicy, PayoutRun, outcomes
@@ -25,12 +27,15 @@ class LearnedPriorRun(PayoutRun):
     prior_precision: float = 12.0
 
 
+LearnedRunType = TypeVar("LearnedRunType", bound=LearnedPriorRun, default=LearnedPriorRun)
+
+
 @dataclass(frozen=True)
-class LearnedPriorPolicy(PayoutPolicy[LearnedPriorRun], BetaPriorPolicy[MomentsArm, LearnedPriorRun]):
+class LearnedPriorPolicy(PayoutPolicy[LearnedRunType], BetaPriorPolicy[MomentsArm, LearnedRunType]):
     """A payout policy that learns its prior, unless it is given one."""
 
     def fit_prior(self, arms: Sequence[MomentsArm], run: LearnedPriorRun) -> None:
-        if self.prior is None:
+        if self.prior is None and run.pulls > 0:
             run.prior_mean, run.prior_precision = fitted(arms, run)
 
     def prior_of_coin(self, arm: MomentsArm, run: LearnedPriorRun, low: float, high: float) -> tuple[float, float]:

@@ -35,7 +35,7 @@ class PayoutPolicy(Policy[MomentsArm, PayoutRunType]):
     reward_range = "required"
     order_free = True
 
-    def learn(self, arm: MomentsArm, run: PayoutRun, reward: float) -> None:
+    def learn(self, arm: MomentsArm, run: PayoutRunType, reward: float) -> None:
         arm.squares, arm.cubes = moments_after(arm.squares, arm.cubes, arm, run, reward, run.width)
         run.top_payouts += run.count if reward >= run.high - _SAME_AMOUNT * run.width else 0.0
 

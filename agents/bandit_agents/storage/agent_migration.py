@@ -9,6 +9,7 @@ import numpy as np
 from bandit_agents.engine.steps import ledger
 from bandit_agents.engine.steps.learning import LONGEST_FADE
 from bandit_agents.policies import IMED, GaussianThompson, GradientBandit, UCBTuned
+from bandit_agents.policies.payout_gittins import GittinsRun, PayoutGittins
 from bandit_agents.rules.fields import declared
 from bandit_agents.rules.histogram import MOST_AMOUNTS
 from bandit_agents.rules.learned_prior import LearnedPriorPolicy, LearnedPriorRun
@@ -59,7 +60,8 @@ def from_version_2(content: Content, policy: Policy) -> Content:
 def from_version_3(content: Content, policy: Policy) -> Content:
     if isinstance(policy, LearnedPriorPolicy):
         # The prior is fitted before the next choice, to all that the arms have learned.
-        content["state"]["run"] |= {**declared(LearnedPriorRun, PayoutRun), "next_fit": 0.0}
+        added = declared(GittinsRun if isinstance(policy, PayoutGittins) else LearnedPriorRun, PayoutRun)
+        content["state"]["run"] = {**added, "next_fit": 0.0, **content["state"]["run"]}
     return content
 
 

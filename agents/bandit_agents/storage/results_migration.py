@@ -13,6 +13,7 @@ FIRST_RELEASE = "0.1.0"
 _REWRITTEN = ("IMED", "GaussianThompson", "PayoutIMED", "PayoutThompson")
 # These now allow for pulls whose rewards have not come.
 _CHANGED_IN_BATCHES = ("UCB1", "UCBTuned", "KLUCB", "DiscountedUCB", "SlidingWindowUCB")
+_BEFORE_LEARNED_PRIORS = ("0.2.0", "0.3.0")
 _DEEP, _LONG_ENOUGH = ("PPO", "A2C", "DQN"), 16_384
 
 
@@ -37,9 +38,15 @@ def former_label(policy: Description) -> str:
     return re.sub(schedule, lambda found: f"{found[1]}, decay={found[2] or 1}", policy["label"])
 
 
+def _learns_a_prior(policy: Description) -> bool:
+    return policy["name"] in ("PayoutGittins", "PayoutThompson") and policy["parameters"].get("prior") is None
+
+
 def known_change(policy: Description, steps: int, batch_size: int) -> str:
     """How a stored policy is known to play differently today, or "" if it is not."""
     name = policy["name"]
+    if policy["built_in"] and policy["release"] in _BEFORE_LEARNED_PRIORS and _learns_a_prior(policy):
+        return f"{name} has pulled differently since release {policy['release']}"
     if policy["release"] != FIRST_RELEASE or not policy["built_in"]:
         return ""
     if name in _REWRITTEN or (name in _DEEP and steps < _LONG_ENOUGH):

@@ -33,9 +33,11 @@ from bandit_gym.random.streams import Keys, draw
 
 # A choice's key branches for each method that may draw. An arm's score takes its number plus 2.
 EXPLORATION, SURVEY, SET_PROBABILITIES = (np.uint64(2**40 + branch) for branch in range(3))
-# A prior is fitted again once the rewards have grown by half. A fit visits every arm, so it also waits for a reward
-# for every four arms, or an amendment for every 64. Refitting more often gained nothing in benchmarks/regret.py.
-_GROWTH_FOR_A_FIT, _ARMS_A_REWARD, _ARMS_AN_AMENDMENT = 1.5, 4, 64
+# A prior is fitted again once the rewards have grown by half, and by 16. More often gains next to nothing on the
+# problems of benchmarks/regret.py.
+_GROWTH_FOR_A_FIT, _REWARDS_FOR_A_FIT = 0.5, 16.0
+# A fit visits every arm, so it also waits for a reward for every four arms, or an amendment for every 64.
+_ARMS_A_REWARD, _ARMS_AN_AMENDMENT = 4, 64
 
 
 def score_arms(state: Floats, available: Available, keys: Keys, best_means: Floats, surveyed: bool) -> None:
@@ -63,7 +65,9 @@ def fit_prior_if_due(state: Floats) -> None:
         for lane in range(LANES):
             run = run_of(header, state, lane)
             HOOKS.fit_prior(policy_of(parameters, state), arms_of(state, None, lane), run)
-            run.next_fit = max(run.pulls * _GROWTH_FOR_A_FIT, run.pulls + run.all_arms / _ARMS_A_REWARD)
+            run.next_fit = run.pulls + max(
+                run.pulls * _GROWTH_FOR_A_FIT, run.all_arms / _ARMS_A_REWARD, _REWARDS_FOR_A_FIT
+            )
         header_of(state).scores_are_stale = True
 
 
