@@ -3,6 +3,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from bandit_agents import (
     RBSDA,
     UCB1,
     Agent,
+    Confident,
     EpsilonGreedy,
     GaussianThompson,
     Greedy,
@@ -23,10 +25,14 @@ from bandit_agents import (
     Results,
     SharedAgent,
     SlidingWindowUCB,
+    figures,
+    off_policy_value,
+    replay,
     simulate,
 )
 from bandit_agents.policies.maths import kl
 from bandit_agents.rules.change_points import divergence_of_mean
+from bandit_agents.simulation.beliefs import beliefs
 from bandit_gym import GaussianBandit, KArmedBandit, LinearBandit, SwitchingBandit
 from helpers import one_run, plain_loop
 
@@ -144,6 +150,41 @@ def test_probes_take_their_share_of_a_batch():
     assert 1 - agent.split(1000)[0] == pytest.approx(0.035, abs=0.0021)
 
 
+def test_in_large_batches_a_rising_arm_is_still_found():
+    rising = SwitchingBandit([[0.5, 0.1], [0.5, 0.9]], switch_steps=[20_000])
+    assert simulate(rising, {"it": Restarting()}, 40_000, 20, batch_size=2000)["it"].restarts.all()
+
+
+def test_a_probe_that_is_due_does_not_stand_for_the_policy():
+    agent = Agent(Restarting(Greedy()), 2, (0, 1), names=["a", "b"], horizon=10_000, seed=0)
+    agent.update([1] * 100 + [0] * 400, [0.0, 0.2] * 50 + [0.4, 0.6] * 200)
+    while agent.probabilities[1] == 0:
+        agent.update(0, 0.5)
+    assert not agent.predict(np.zeros(100))[0].any()
+    log = pd.DataFrame({"arm": ["a", "b"] * 100, "reward": [1, 0] * 100, "probability": 0.5})
+    assert off_policy_value(log, agent).snips == pytest.approx(1)
+    assert agent.act() == 1
+
+
+def test_a_replay_counts_the_pulls_before_a_restart():
+    log = pd.DataFrame({"arm": ["a", "b"] * 4000, "reward": [1, 1] * 3000 + [0, 0] * 1000})
+    assert replay(log, {"it": Restarting(UCB1())})["it"].mean_reward == pytest.approx(0.75, abs=0.01)
+
+
+def test_beliefs_are_in_doubt_again_after_a_restart():
+    result = simulate(SwitchingBandit([[1], [0]], switch_steps=[100]), {"it": Restarting(Greedy())}, 105, 1)["it"]
+    _, estimates, errors = beliefs(result, 0, np.zeros(105, int), np.repeat([1.0, 0.0], [100, 5]), np.array([0]))
+    # n equal rewards have the error 0.5 / n.
+    assert errors[[99, 102, 104], 0].tolist() == pytest.approx([0.005, math.inf, 0.25])
+    assert estimates[[99, 104], 0].tolist() == [1, 0]
+
+
+def test_a_sweep_sees_the_policy_inside():
+    ax = figures.plot_sweep(simulate(SWAP, [Restarting(EpsilonGreedy(each)) for each in (0.1, 0.3, 0.2)], 50, 3))
+    assert ax.lines[0].get_label() == "Restarting(EpsilonGreedy) by epsilon"
+    assert list(ax.lines[0].get_xdata()) == [0.1, 0.2, 0.3]
+
+
 def test_rewards_that_were_awaited_still_count_after_a_restart():
     agent = Agent(Restarting(UCB1()), 2, (0, 1))
     agent.await_reward(1)
@@ -207,6 +248,7 @@ def test_results_keep_and_show_the_restarts(tmp_path):
     assert loaded[policy.label].policy == policy
     assert loaded[policy.label].restarts.tolist() == [1, 1, 1]
     assert "Restarts" in str(loaded)
+    assert loaded.per_run()["restarts"].tolist() == [1, 1, 1]
     assert len(loaded.history(policy.label)) == 900
 
 
@@ -239,6 +281,8 @@ def test_what_cannot_be_restarted_is_refused():
     for policy, words in (Blind(), "must define merit"), (Clashing(), "has a field 'watched'"):
         with pytest.raises(ValueError, match=words):
             Agent(Restarting(policy), 2, n_features=1)
+    with pytest.raises(ValueError, match="winner would not last"):
+        Agent(Restarting(Greedy()), 2, stop=Confident())
     agent = Agent(Restarting(Greedy()), 2)
     agent.update(0, 1.0)
     with pytest.raises(ValueError, match="cannot amend"):

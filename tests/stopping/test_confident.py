@@ -1,10 +1,22 @@
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from bandit_agents import Agent, Confident, TopTwo, UniformRandom, advise, simulate
+from bandit_agents import (
+    Agent,
+    Confident,
+    EpsilonGreedy,
+    Results,
+    StoppingRule,
+    TopTwo,
+    UniformRandom,
+    advise,
+    figures,
+    simulate,
+)
 from bandit_agents.rules.moments import joined
 from bandit_gym import BanditEnv, GaussianBandit, KArmedBandit
 from bandit_gym.tables import Log
@@ -141,3 +153,19 @@ def test_an_amended_reward_counts_as_if_it_had_come_so():
     assert agent.winner is None
     agent.update(arms[count - 1], rewards[count - 1])
     assert agent.winner == 0
+
+
+@dataclass(frozen=True)
+class SecondAfterTen(StoppingRule):
+    tolerance: float = 0.0
+
+    def decide(self, arms, run):
+        return 1 if run.pulls >= 10 else -1
+
+
+def test_an_own_rule_keeps_its_tolerance_and_its_reward_for_each_pull(tmp_path):
+    problem, policies = KArmedBandit([1, 1], [1, 0.9]), [EpsilonGreedy(0.1), EpsilonGreedy(0.5)]
+    results = simulate(problem, policies, 100, 2, stop=SecondAfterTen(0.2), compiled=False)
+    results.save(tmp_path / "results.npz")
+    assert [result.error_rate for result in Results.load(tmp_path / "results.npz").values()] == [0, 0]
+    assert all(0.9 <= mean <= 1 for mean in figures.plot_sweep(results, measure="reward").lines[0].get_ydata())

@@ -22,6 +22,7 @@ from bandit_agents.agent.live_rule import FEW_TRIALS
 from bandit_agents.agent.state import TRIALS, AgentState
 from bandit_agents.agent.warming import compile_everything
 from bandit_agents.engine.steps import learning
+from bandit_agents.rules.change_points import RestartingPolicy
 from bandit_agents.rules.policy import Policy
 from bandit_agents.rules.stopping_rule import StoppingRule
 from bandit_gym import checks
@@ -77,6 +78,8 @@ class Agent(AgentState):
             raise ValueError(f"policy must be a Policy such as EpsilonGreedy(0.1), got {checks.shown(policy)}")
         if not isinstance(stop, StoppingRule | None):
             raise ValueError(f"stop must be a stopping rule such as Confident(), got {checks.shown(stop)}")
+        if stop and isinstance(policy, RestartingPolicy):
+            raise ValueError(f"{policy.label} is for arms that change, where a stopping rule's winner would not last")
         super().__init__(seed, run)
         self._start(
             policy, stop, inputs.setting(n_arms, names, reward_range, values, n_features, features, horizon, compiled)
@@ -344,7 +347,7 @@ class Agent(AgentState):
         policy = self._policy
         shape, contexts = self._contexts.of_observations(observation, self._setting.spaces, policy.live)
         arms = np.empty(shape, np.int64)
-        with self._lock:
+        with self._lock, self._without_probes():
             for index, context in enumerate(contexts):
                 if deterministic:
                     arms.flat[index] = policy.call(
@@ -374,6 +377,15 @@ class Agent(AgentState):
                     # The first values of a run's fields may depend on the horizon.
                     state["run"] |= rule.rule.run_fields(setting.run)
             self._start(self.policy, self.stop, setting, states, self._winner)
+
+    @contextmanager
+    def _without_probes(self) -> Iterator[None]:
+        """For choices that teach it nothing, where one probe that is due would be repeated for all of them."""
+        self._policy.header["skips_probes"][0] = True
+        try:
+            yield
+        finally:
+            self._policy.header["skips_probes"][0] = False
 
     @contextmanager
     def _sure_of_rewards(self) -> Iterator[None]:

@@ -231,6 +231,7 @@ class _Stage:
             for first in range(0, turns, stride):
                 kernel(*arrays, first, min(first + stride, turns), self._period, repeat > 0, *context)
                 show(self._runs_played + self._runs * (group * turns + first) // (groups * turns))
-            used[group] = layout.headers(states)["pulls"][0]
+            header = layout.headers(states)[0]
+            used[group] = header["pulls"] + header["pulls_before_restart"]
         self._runs_played += self._runs
         return (totals / used).ravel()[: self._runs], used.ravel()[: self._runs]

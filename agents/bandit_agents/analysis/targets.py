@@ -111,24 +111,27 @@ class Reader:
         return np.where(places >= 0, table[..., places], 0.0)
 
     def _of_agent(self, agent: Agent) -> "pd.Series[float] | pd.DataFrame":
+        # On a copy, so that asking changes nothing.
+        twin = copy.deepcopy(agent)
+        with twin._without_probes():
+            return self._in_each_context(twin) if agent.n_features else pd.Series(twin.probabilities, agent.names)
+
+    def _in_each_context(self, agent: Agent) -> pd.DataFrame:
         log = self._log
-        if not agent.n_features:
-            return pd.Series(agent.probabilities, agent.names)
         rows, places = np.unique(
             np.zeros((1, 0)) if log.contexts is None else log.contexts, axis=0, return_inverse=True
         )
         contexts = _for_agent(agent, rows, log.feature_names)
-        # On a copy, so that asking changes nothing, and the answer is the same each time.
-        twin = copy.deepcopy(agent)
-        twin.reseed(0)
+        # So that the answer is the same each time.
+        agent.reseed(0)
         if len(contexts) <= _MOST_CONTEXTS:
-            chances = np.array([twin.split(1, context=context) for context in contexts])[places.ravel()]
+            chances = np.array([agent.split(1, context=context) for context in contexts])[places.ravel()]
         else:
             # One choice for each row is as unbiased.
             chances = np.zeros((len(log.arms), agent.n_arms))
             for row, place in enumerate(places.ravel()):
-                chances[row, arm := twin.act(context=contexts[place])] = 1
-                twin.cancel(arm)
+                chances[row, arm := agent.act(context=contexts[place])] = 1
+                agent.cancel(arm)
         return pd.DataFrame(chances, self._index, agent.names)
 
 

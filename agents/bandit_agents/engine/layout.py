@@ -113,7 +113,7 @@ class Layout:
         self.window = min(definition.window, pulls)
         self._leaves = 1 << (n_arms - 1).bit_length() if self.has_tree and n_arms > _ARMS_AT_ONCE else 0
         self._memory = int(definition.method("memory")(definition.rule, n_arms, pulls))
-        changes_all = definition.sees_all_arms or definition.window or definition.counts_pending or definition.restarts
+        changes_all = definition.sees_all_arms or definition.window or definition.counts_pending
         self._backs_up = may_fail
         self._backs_up_all = may_fail and bool(changes_all or definition.overrides("learn_every_arm"))
 

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from bandit_agents.figures import layout, style, text
 from bandit_agents.figures.common import require_regret, spread_widely
 from bandit_agents.reporting.numbers import cell_text
+from bandit_agents.results.described import Description, played_policy
 from bandit_agents.results.policy_results import ByLabel, PolicyResults, regret_known
 from bandit_gym import checks
 
@@ -39,7 +40,7 @@ def plot_sweep(results: ByLabel, ax: Axes | None = None, *, measure: Measure | N
     lines: dict[str, _Line] = {}
     for name, (parameter, labels) in series.items():
         runs = [results[label] for label in labels]
-        lines[name] = [each.description["parameters"][parameter] for each in runs] if parameter else [], runs
+        lines[name] = [_parameters(each)[parameter] for each in runs] if parameter else [], runs
     return _draw(style.axes_or_new(ax), lines, measure, ", ".join(parameters))
 
 
@@ -98,7 +99,7 @@ def _interval(result: PolicyResults, measure: Measure) -> list[float]:
         mean = float(result.regret.mean())
         return [mean, mean - result.curve["regret_margin_below"][-1], mean + result.regret_margin]
     mean, margin = float(result.total_reward.mean()), result.total_reward_margin
-    return [total / result.experiment.steps for total in (mean, mean - margin, mean + margin)]
+    return [total / float(result.steps.mean()) for total in (mean, mean - margin, mean + margin)]
 
 
 def _draw(ax: Axes, lines: Mapping[str, _Line], measure: Measure, xlabel: str, names: Sequence[str] = ()) -> Axes:
@@ -138,11 +139,22 @@ def _draw(ax: Axes, lines: Mapping[str, _Line], measure: Measure, xlabel: str, n
     return layout.finish(ax, xlabel, f"Mean {measure}", handles, losses, mathematics=True)
 
 
+def _kind(result: PolicyResults) -> str:
+    outer, inner = result.description, played_policy(result.description)
+    return str(outer["name"]) if inner is outer else f"{outer['name']}({inner['name']})"
+
+
+def _parameters(result: PolicyResults) -> Description:
+    """Those of a restarted policy stand beside its wrapper's."""
+    outer, inner = result.description["parameters"], played_policy(result.description)
+    return dict(inner["parameters"]) | {name: value for name, value in outer.items() if value is not inner}
+
+
 def _sweep_series(results: ByLabel) -> dict[str, tuple[str | None, list[str]]]:
     """For each line: its name, the parameter along it, and its policies' labels in that parameter's order."""
     kinds: dict[tuple[str, bool], dict[str, dict[str, object]]] = defaultdict(dict)
     for label, result in results.items():
-        kinds[result.description["name"], result.description["built_in"]][label] = result.description["parameters"]
+        kinds[_kind(result), result.description["built_in"]][label] = _parameters(result)
     series: dict[str, tuple[str | None, list[str]]] = {}
     for (kind, built_in), members in kinds.items():
         if not built_in and (kind, True) in kinds:
@@ -154,7 +166,7 @@ def _sweep_series(results: ByLabel) -> dict[str, tuple[str | None, list[str]]]:
         if along is None or counts[along] == 1:
             series |= {label: (None, [label]) for label in members}
             continue
-        for label in sorted(members, key=lambda label: results[label].description["parameters"][along]):
+        for label in sorted(members, key=lambda label: _parameters(results[label])[along]):
             others = [f"{name}={members[label].get(name)}" for name in names if name != along and counts[name] > 1]
             series.setdefault(", ".join([f"{kind} by {along}", *others]), (along, []))[1].append(label)
     return series

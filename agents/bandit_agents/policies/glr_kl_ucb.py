@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bandit_agents.policies.kl_ucb import KLUCB
 from bandit_agents.policies.maths import kl, unit
-from bandit_agents.rules.change_points import NO_ARM, RestartingPolicy, WatchedArm, WatchedRun
+from bandit_agents.rules.change_points import NO_ARM, RestartingPolicy, WatchedArm, WatchedRun, whole_horizon
 from bandit_agents.rules.policy import Policy
 from bandit_gym.checks import check_number
 
@@ -47,16 +47,12 @@ class GLRKLUCB(RestartingPolicy[WatchedArm, WatchedRun]):
         return count * kl(unit(arm.watched_first + mean, run), usual) if 0 < usual < 1 else 0.0
 
     def threshold(self, arm: WatchedArm, run: WatchedRun, shorter: float) -> float:
-        return math.log(arm.pulls**3 * length_of(run)) / 2
+        return math.log(arm.pulls**3 * whole_horizon(run, 1.0)) / 2
 
     def probed_arm(self, arms: Sequence[WatchedArm], run: WatchedRun) -> float:
-        length = length_of(run)
+        length = whole_horizon(run, 1.0)
         share = self.alpha * math.sqrt((run.restarts + 1) * run.n_arms * math.log(length) / length)
         if share == 0:
             return NO_ARM
         turn = (run.pulls_before_restart + run.pulls + run.pending) % max(len(arms) // share, len(arms) + 1) - 1
         return turn if turn < len(arms) else NO_ARM
-
-
-def length_of(run: WatchedRun) -> float:
-    return run.pulls_before_restart + (run.horizon if run.pulls < run.horizon < math.inf else max(run.pulls, 1.0))

@@ -4,7 +4,14 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 from bandit_agents.policies.payout_gittins import PayoutGittins
-from bandit_agents.rules.change_points import NO_ARM, RestartingPolicy, WatchedArm, WatchedRun, divergence_of_mean
+from bandit_agents.rules.change_points import (
+    NO_ARM,
+    RestartingPolicy,
+    WatchedArm,
+    WatchedRun,
+    divergence_of_mean,
+    whole_horizon,
+)
 from bandit_agents.rules.policy import Policy
 from bandit_gym import checks
 from bandit_gym.rewards import ROUNDING
@@ -93,21 +100,20 @@ class Restarting(RestartingPolicy[ProbedArm, ProbingRun]):
         due = run.probes_due + run.probe_rate * run.pending
         if int(due + run.probe_rate) > int(due):
             arm = arms[int(due) % len(arms)]
-            if arm.pending == 0 and is_neglected(arm, run):
+            if is_neglected(arm, run):
                 return arm.number
         awaits_reward = run.followed_arm != NO_ARM and arms[int(run.followed_arm)].pending > 0
         return NO_ARM if awaits_reward else run.followed_arm
 
     def rate_of_probes(self, run: ProbingRun) -> float:
         """√(K · episodes / T) balances their cost against that of a change that goes unseen."""
-        made = run.pulls_before_restart + run.pulls
         # With no horizon, this makes as many probes by any time as if that time had been the horizon.
-        length = run.pulls_before_restart + run.horizon if run.pulls < run.horizon < math.inf else 4 * made
+        length = whole_horizon(run, 4.0)
         # A probe costs about what the favourite pays, and can gain no more than what it falls short of the top.
-        doubt = run.width / max(run.favourite_pulls, 1.0)
-        gain, cost = run.high - run.favourite_mean + doubt, run.favourite_mean - run.low + doubt
-        worth = gain / cost if 0 < gain < cost < math.inf else 1.0
-        return min(self.probing * _PROBES * math.sqrt(worth * run.n_arms * (run.restarts + 1) / length), _MOST_PROBES)
+        one_reward = run.width / max(run.favourite_pulls, 1.0)
+        gain, cost = run.high - run.favourite_mean + one_reward, run.favourite_mean - run.low + one_reward
+        odds = gain / cost if 0 < gain < cost < math.inf else 1.0
+        return min(self.probing * _PROBES * math.sqrt(odds * run.n_arms * (run.restarts + 1) / length), _MOST_PROBES)
 
     def follow(self, arm: ProbedArm, run: ProbingRun, reward: float) -> None:
         is_favourite = arm.pulls >= run.favourite_pulls

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from bandit_agents.reporting.numbers import amount, counted, share
+from bandit_agents.results.described import played_policy
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.policy_results import ByLabel, experiment_of, regret_known
 from bandit_agents.results.summary import SummaryRow
@@ -51,7 +52,7 @@ def policy_rows(
     """
     measure, with_regret = measure_of(results), with_regret and regret_known(results)
     measure = "total_reward" if measure == "regret" and not with_regret else measure
-    kinds = (result.description for result in results.values())
+    kinds = (played_policy(result.description) for result in results.values())
     names_arms = measure == "steps" or any(kind["built_in"] and kind["name"] in _BEST_ARM_POLICIES for kind in kinds)
     rows = []
     for row in summary:
@@ -78,8 +79,6 @@ def policy_rows(
             cells |= {"Wrong arm": share(row["error_rate"]), "Simple regret": amount(row["simple_regret"])}
         if with_regret and not with_errors:
             cells |= {"Mean regret": amount(row["regret"], scale=scale), "Optimal pulls": share(row["optimal_share"])}
-        if any(each["restarts"] for each in summary) and not with_errors:
-            cells["Restarts"] = f"{row['restarts']:,.2f}"
         rows.append(cells)
     return rows
 

@@ -123,7 +123,7 @@ def _text(text: str) -> str:
 
 def _label(label: str) -> str:
     # As a paper writes EpsilonGreedy(epsilon=1/t^0.5).
-    label = re.sub(r"^(EpsilonGreedy\()epsilon=([\d./t]+)(?:\^([\d.]+))?(?=[,)])", _epsilon_as_mathematics, label)
+    label = re.sub(r"\b(EpsilonGreedy\()epsilon=([\d./t]+)(?:\^([\d.]+))?(?=[,)])", _epsilon_as_mathematics, label)
     parts = text_and_mathematics(printable(label))
     return "".join(
         re.sub(r"(?<!\\)([&%#])", r"\\\1", part).translate(_IN_MATHEMATICS) if index % 2 else _text(part)

@@ -33,11 +33,14 @@ class Summary:
         compared = any(len(results) > 1 for _, results in study)
         all_rows, sections = [row for summary in summaries for row in summary], []
         scale, with_regret = comparison.scale_of(all_rows), all(regret_known(results) for _, results in study)
+        restarted = any(row["restarts"] for row in all_rows)
         for (settings, results), summary in zip(study, summaries, strict=True):
             columns = {name: cell_text(value) for name, value in settings.items()}
-            verdicts = [{"Verdict": row["verdict"]} if compared else {} for row in summary]
-            rows = zip(comparison.policy_rows(results, summary, scale, with_regret=with_regret), verdicts, strict=True)
-            sections.append([{"Policy": cells["Policy"], **columns, **cells, **verdict} for cells, verdict in rows])
+            rows = comparison.policy_rows(results, summary, scale, with_regret=with_regret)
+            for cells, row in zip(rows, summary, strict=True):
+                cells |= {"Restarts": f"{row['restarts']:,.2f}"} if restarted else {}
+                cells |= {"Verdict": row["verdict"]} if compared else {}
+            sections.append([{"Policy": cells["Policy"], **columns, **cells} for cells in rows])
         sentences = _notes(study, all_rows)
         if not varied:
             sections.append(comparison.yardsticks(first, summaries[0]))

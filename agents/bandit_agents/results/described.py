@@ -107,3 +107,13 @@ class DescribedStop(StoppingRule):
     @property
     def label(self) -> str:
         return str(self.description["label"])
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self.description["parameters"])
+
+
+def played_policy(description: Description) -> Description:
+    """The description of a policy, or of the one inside it if it is a `Restarting`."""
+    inner = description["parameters"].get("policy")
+    return inner if description["name"] == "Restarting" and isinstance(inner, dict) else description

@@ -72,7 +72,7 @@ class PolicyResults:
     @property
     def error_rate(self) -> float:
         """The share of runs that named a wrong arm: one that is further from the best than the rule's tolerance."""
-        tolerance = getattr(self.experiment.stop, "parameters", {}).get("tolerance", 0)
+        tolerance = self.experiment.stop.parameters.get("tolerance", 0) if self.experiment.stop else 0
         return math.nan if np.isnan(self.simple_regret).any() else float(np.mean(self.simple_regret > tolerance))
 
     @property

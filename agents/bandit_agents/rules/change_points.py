@@ -5,6 +5,7 @@ bandits", 2022. They keep every reward. Here the latest 1, 2, 3, 4, 6, 8, 12, 16
 which takes logarithmic memory, and four comparisons a reward on average.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -107,6 +108,12 @@ class RestartingPolicy(Policy[ArmType, RunType]):
         if both := its.keys() & ours.keys():
             raise ValueError(f"{self.policy.label} has a field {min(both)!r}, as {type(self).__name__} has; rename it")
         return {**its, **ours}
+
+
+def whole_horizon(run: WatchedRun, otherwise: float) -> float:
+    """From the first pull, before any restart. If it is unknown or has passed, `otherwise` times the pulls so far."""
+    known = run.pulls < run.horizon < math.inf
+    return run.pulls_before_restart + run.horizon if known else otherwise * max(run.pulls_before_restart + run.pulls, 1)
 
 
 def variance_of(arm: WatchedArm) -> float:

@@ -37,19 +37,20 @@ def beliefs(
         seed=0,
         compiled=experiment.compiled,
     )
-    estimates = np.empty((len(steps), len(arms)))
+    estimates, forgotten = np.empty((len(steps), len(arms))), np.zeros(len(steps), np.int64)
     for row, (start, end) in enumerate(zip([0, *seen], seen, strict=False)):
         if end > start:
             agent.update(pulled[start:end], rewards[start:end])
-        estimates[row] = agent.estimates[arms]
-    errors = [_standard_errors(rewards, np.flatnonzero(pulled == arm), seen) for arm in arms]
+        estimates[row], forgotten[row] = agent.estimates[arms], max(agent.restarts, default=0)
+    errors = [_standard_errors(rewards, np.flatnonzero(pulled == arm), forgotten, seen) for arm in arms]
     return steps, estimates, np.transpose(errors)
 
 
-def _standard_errors(rewards: Floats, places: Integers, seen: Integers) -> Floats:
-    """Of the mean of the rewards at these places, once so many rewards were seen; infinite before the first."""
-    own, counts = rewards[places] - rewards.mean(), np.searchsorted(places, seen)
-    sums, squares = (np.append(0, np.cumsum(values))[counts] for values in (own, own * own))
+def _standard_errors(rewards: Floats, places: Integers, starts: Integers, ends: Integers) -> Floats:
+    """Of the mean of the rewards at those of these places that lie between each start and end; infinite if none do."""
+    own, first, last = rewards[places] - rewards.mean(), np.searchsorted(places, starts), np.searchsorted(places, ends)
+    totals = [np.append(0, np.cumsum(values)) for values in (own, own * own)]
+    counts, (sums, squares) = last - first, (total[last] - total[first] for total in totals)
     pulls = np.where(counts, counts, np.nan)
     # A few equal rewards prove little, so each arm starts with one deviation of half the rewards' range.
     spread = np.maximum(squares - sums * sums / pulls, 0) + np.ptp(rewards) ** 2 / 4

@@ -89,6 +89,7 @@ class Results(Mapping[str, PolicyResults]):
         """One row for each policy and run."""
         runs, names = np.arange(self.experiment.runs), ["total_reward", "regret", "optimal_share"]
         names += ["steps", "recommended", "simple_regret"] if self.experiment.stop else []
+        names += ["restarts"] * any(result.restarts.any() for result in self.values())
         return _stacked(
             {label: {"run": runs} | {name: getattr(result, name) for name in names} for label, result in self.items()}
         )

@@ -12,6 +12,8 @@ from bandit_gym.arrays import Floats
 
 def probed_position(state: Floats, available: Available) -> int:
     """Of the arm that must be pulled next, or NO_ARM."""
+    if header_of(state).skips_probes:
+        return NO_ARM
     number = int(HOOKS.probed_arm(_restarter(state), arms_of(state, None, 0), header_of(state)))
     position = position_of(available, number)
     return position if number != NO_ARM and number_at(available, position) == number else NO_ARM

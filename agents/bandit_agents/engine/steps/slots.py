@@ -50,6 +50,7 @@ class Header(Run):
     restart_times: Floats
     # The others serve a live agent.
     least_exploration: float = 0.0
+    skips_probes: bool = False
     choices_to_silence: float = 0.0  # the choices after which an arm that has not reported is silent
     resting_until: float = 0.0  # the choice up to which some silent arm rests
     backup_start: int = 0
