@@ -10,6 +10,7 @@ import pytest
 
 from bandit_agents import Agent, EpsilonGreedy, LinearThompson, LinUCB, Policy, Results, figures, simulate, train
 from bandit_agents.cli import main
+from bandit_agents.reporting.latex import study_as_latex
 from bandit_agents.reporting.summary import Summary
 from bandit_gym import BanditEnv, LinearBandit
 from helpers import Always
@@ -117,6 +118,7 @@ def test_a_study_of_arms_that_only_sometimes_react_has_one_measure():
     ]
     rows = [section[0] for section in Summary.of(study).sections]
     assert list(rows[0]) == list(rows[1]) == ["Policy", "reacts", "Total reward", "Typical run", "Worst run"]
+    assert "regret" not in study_as_latex(study)
 
 
 def test_the_command_line(capsys):

@@ -53,6 +53,8 @@ def train_one(experiment: Experiment, player: AnyPlayer) -> tuple[list[Row], str
     notes += _restarts(trained) if isinstance(trained, Agent) and isinstance(trained.policy, RestartingPolicy) else []
     if untried := env.pulls.count(0):
         notes.append(f"It never tried {counted(untried, 'arm')} of {problem.n_arms:,}, so it cannot know the best.")
+    if problem.reacts:
+        notes.append("These arms react to pulls, so each one's mean depends on how it was played.")
     return rows, heading, notes
 
 

@@ -33,9 +33,11 @@ def heading(experiment: Experiment, varied: Collection[str] = ()) -> str:
     return f"{experiment.problem.id}: {', '.join(part for part, shown in parts.items() if shown)}"
 
 
-def measure_of(results: ByLabel) -> Measure:
-    """What the policies are ranked by."""
-    return "steps" if experiment_of(results).stop else "regret" if regret_known(results) else "total_reward"
+def measure_of(results: ByLabel, with_regret: bool = True) -> Measure:
+    """What the policies are ranked by. A table of several experiments is `with_regret` only if they all have one."""
+    if experiment_of(results).stop:
+        return "steps"
+    return "regret" if with_regret and regret_known(results) else "total_reward"
 
 
 def policy_rows(
@@ -46,12 +48,8 @@ def policy_rows(
     with_errors: bool = False,
     with_regret: bool = True,
 ) -> list[Cells]:
-    """The measure's mean, median and worst. `with_errors` adds the mean's standard error, and drops the details.
-
-    A table of several experiments is `with_regret` only if they all have one.
-    """
-    measure, with_regret = measure_of(results), with_regret and regret_known(results)
-    measure = "total_reward" if measure == "regret" and not with_regret else measure
+    """The measure's mean, median and worst. `with_errors` adds the mean's standard error, and drops the details."""
+    measure, with_regret = measure_of(results, with_regret), with_regret and regret_known(results)
     kinds = (played_policy(result.description) for result in results.values())
     names_arms = measure == "steps" or any(kind["built_in"] and kind["name"] in _BEST_ARM_POLICIES for kind in kinds)
     rows = []

@@ -9,7 +9,7 @@ from bandit_agents.reporting import comparison
 from bandit_agents.reporting.labels import text_and_mathematics
 from bandit_agents.reporting.numbers import cell_text, setting_text
 from bandit_agents.reporting.tables import Row
-from bandit_agents.results.policy_results import ByLabel, PolicyResults, Study, experiment_of
+from bandit_agents.results.policy_results import ByLabel, PolicyResults, Study, experiment_of, regret_known
 from bandit_agents.results.summary import summarise
 from bandit_gym import checks
 from bandit_gym.text import printable
@@ -55,10 +55,11 @@ def latex_table(results: ByLabel | Mapping[Value, ByLabel], *, name: str = "") -
 
 def study_as_latex(study: Study) -> str:
     varied, first = study[0]
-    measure = comparison.HEADINGS[comparison.measure_of(first)]
-    if any(comparison.HEADINGS[comparison.measure_of(results)] != measure for _, results in study):
+    with_regret = all(regret_known(results) for _, results in study)
+    measure = comparison.HEADINGS[comparison.measure_of(first, with_regret)]
+    if any(comparison.HEADINGS[comparison.measure_of(results, with_regret)] != measure for _, results in study):
         raise ValueError(f"one table cannot hold these experiments: only some are ranked by their {measure.lower()}")
-    parts = [_cells(results, measure) for _, results in study]
+    parts = [_cells(results, measure, with_regret) for _, results in study]
     if varied:
         title = _label(", ".join(varied))
         values = [", ".join(map(setting_text, settings.values())) for settings, _ in study]
@@ -96,10 +97,12 @@ def as_latex(rows: Iterable[Row]) -> str:
     return _tabular(len(rows[0]) - 1, [_line(map(_text, rows[0]))], lines)
 
 
-def _cells(results: ByLabel, measure: str) -> dict[str, dict[str, str]]:
+def _cells(results: ByLabel, measure: str, with_regret: bool) -> dict[str, dict[str, str]]:
     """For each label, its cells by their headings."""
     summary, table = summarise(results), {}
-    rows = comparison.policy_rows(results, summary, comparison.scale_of(summary), with_errors=True)
+    rows = comparison.policy_rows(
+        results, summary, comparison.scale_of(summary), with_errors=True, with_regret=with_regret
+    )
     for row, cells in zip(summary, rows, strict=True):
         label = cells.pop("Policy")
         table[label] = {heading: re.sub("^-", "$-$", _text(cell)) for heading, cell in cells.items()}
