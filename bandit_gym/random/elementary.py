@@ -1,4 +1,4 @@
-"""A logarithm, an exponential and a sine in plain arithmetic.
+"""A logarithm, an exponential, a sine and 1 / √n in plain arithmetic.
 
 NumPy's and the C library's versions differ in the last bit, which would part the environment from the
 simulator, and a call to either stops the compiler from using vector instructions.
@@ -90,6 +90,14 @@ def exp(x: float) -> float:
     power = np.float64(power_of_two * polynomial(rest, _EXP_SERIES))
     power = np.float64(0.0) if x < -708 else power
     return np.float64(math.inf) if x > 709 else power
+
+
+@quiet
+def inverse_sqrt(n: float) -> float:
+    """1 / √n, for a count from 1 to 10^38. Correcting the 32-bit result takes less than half the time of 64 bits."""
+    rough = np.float64(np.float32(1) / np.sqrt(np.float32(n)))
+    error = multiply_add(-n * rough, rough, 1.0)
+    return np.float64(multiply_add(rough * error, multiply_add(error, 0.375, 0.5), rough))
 
 
 def round_to_bits(x: float, bits: int) -> float:

@@ -10,6 +10,7 @@ from scipy import optimize, special, stats
 from bandit_agents import KLUCB, Agent, BetaThompson, Policy
 from bandit_agents.policies.maths import beta, exp, gamma, kl, log, normal, uniform
 from bandit_gym.random import streams
+from bandit_gym.random.elementary import inverse_sqrt
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Evaluate(Policy):
     which: int
 
     def score(self, arm, run):
-        return (log(arm.mean), exp(arm.mean), kl(arm.mean, 0.3))[int(self.which)]
+        return (log(arm.mean), exp(arm.mean), kl(arm.mean, 0.3), inverse_sqrt(arm.mean))[int(self.which)]
 
 
 def scores(policy, means):
@@ -64,6 +65,12 @@ def test_thompsons_draws(successes, failures):
     agent, pulls = Agent(BetaThompson(), 200_000, (0, 1), seed=0), round(successes + failures)
     agent.update(np.repeat(np.arange(200_000), pulls), np.full(200_000 * pulls, successes / max(pulls, 1)))
     assert stats.kstest(agent.scores, stats.beta(1 + successes, 1 + failures).cdf).pvalue > 1e-4
+
+
+def test_inverse_sqrt():
+    x = np.concatenate([np.geomspace(1, 1e38, 100), np.arange(1.0, 101)])
+    assert scores(Evaluate(3), x) == pytest.approx(x**-0.5, rel=5e-16, abs=0)
+    assert [inverse_sqrt(number) for number in x] == pytest.approx(x**-0.5, rel=5e-16, abs=0)
 
 
 def test_log():

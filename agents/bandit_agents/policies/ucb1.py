@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from bandit_agents.rules.policy import Arm, Policy, Run
 from bandit_gym.checks import check_number
+from bandit_gym.random.elementary import inverse_sqrt
 
 
 @dataclass(frozen=True)
@@ -31,5 +32,5 @@ class UCB1(Policy):
 
     def score(self, arm: Arm, run: Run) -> float:
         if arm.pulls > 0:
-            return arm.mean + self.c * run.width * math.sqrt(math.log(run.pulls) / arm.pulls)
+            return arm.mean + self.c * run.width * math.sqrt(math.log(run.pulls)) * inverse_sqrt(arm.pulls)
         return math.inf
