@@ -15,16 +15,21 @@ def report(interface: str, peer: str, ours: float, theirs: float) -> None:
     print_row(interface, peer, f"{ours:,.1f}", f"{theirs:,.1f}", f"{theirs / ours:.1f}×")
 
 
+def beside_jax(name: str, problem: KArmedBandit, runs: int, steps: int, pulls: int, tries: tuple[int, ...]) -> None:
+    """JAX makes so many `pulls`, at each number of runs in `tries`."""
+    ours = interfaces.simulator(POLICIES[name], problem, runs, steps)
+    theirs, its_runs = peers.jax_at_its_quickest(name, problem, pulls, tries)
+    size = f"{problem.n_arms:,} arms, {runs:,} runs × {steps:,} steps"
+    report(f"`simulate`, {size}, {name}", f"JAX scan, {its_runs:,} runs", ours, theirs)
+
+
 def in_bulk() -> None:
     reference, many = KArmedBandit(), interfaces.random_arms(1000)
-    for name, policy in POLICIES.items():
-        # JAX's Beta sampler would take minutes at the full size.
-        size = (256, 500) if name == "Thompson" else (2048, 5000)
-        ours, theirs = interfaces.simulator(policy, reference, 2048, 5000), peers.jax_scan(name, reference, *size)
-        report(f"`simulate`, 2,048 runs × 5,000 steps, {name}", "JAX scan", ours, theirs)
     for name in "ε-greedy", "softmax", "UCB1":
-        ours, theirs = interfaces.simulator(POLICIES[name], many, 256, 2000), peers.jax_scan(name, many, 256, 2000)
-        report(f"`simulate`, 1,000 arms, 256 runs × 2,000 steps, {name}", "JAX scan", ours, theirs)
+        beside_jax(name, reference, 2048, 5000, 2**21, (64, 256, 512, 1024, 2048))
+    beside_jax("Thompson", reference, 2048, 5000, 2**14, (16, 64, 256))
+    for name in "ε-greedy", "softmax", "UCB1":
+        beside_jax(name, many, 256, 2000, 2**15, (4, 64, 256))
 
 
 def step_by_step() -> None:
@@ -41,8 +46,8 @@ def step_by_step() -> None:
     report("`env.step` through `gym.make`", "River's testbed", ours, theirs)
     for num_envs in 64, 1024:
         ours, theirs = (
-            interfaces.vector_environment(reference.id, num_envs, 1001, vectorization_mode=mode)
-            for mode in ("vector_entry_point", "sync")
+            interfaces.vector_environment(reference.id, num_envs, steps, vectorization_mode=mode)
+            for mode, steps in (("vector_entry_point", 1001), ("sync", 2**16 // num_envs))
         )
         report(f"`gym.make_vec`, {num_envs:,} environments", "`SyncVectorEnv`", ours, theirs)
 

@@ -1,6 +1,7 @@
 """A decision with a context and its update, beside NumPy and JAX. Needs the extra `benchmark`."""
 
 from collections.abc import Callable
+from itertools import product
 
 import jax
 import jax.numpy as jnp
@@ -100,10 +101,10 @@ def main() -> None:
         for name, (policy, samples) in POLICIES.items():
             live, bulk = live_agent(policy, *data), simulator(policy, *data, pulls // 512)
             rows = [("`act` + `update`", "NumPy loop", live, numpy_loop(samples, *data))]
-            # JAX is quicker with fewer runs, whose matrices stay in the cache.
-            for runs in 256, 64, 16:
-                best = min(jax_scan(samples, *data, runs, pulls // runs, axis) for axis in (0, -1))
-                rows.append(("`simulate`", f"JAX scan, {runs} runs", bulk, best))
+            # JAX gets its quickest layout and number of runs. With fewer, their matrices stay in the cache.
+            tries = product((256, 64, 16, 4), (0, -1))
+            best, runs = min((jax_scan(samples, *data, runs, pulls // runs, axis), runs) for runs, axis in tries)
+            rows.append(("`simulate`", f"JAX scan, {runs} runs", bulk, best))
             for interface, peer, ours, theirs in rows:
                 figures = f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}×"
                 print_row(f"{n_arms} × {n_features}", name, interface, peer, *figures)

@@ -13,6 +13,11 @@ from timing import nanoseconds_a_pull
 from bandit_gym import KArmedBandit
 
 
+def jax_at_its_quickest(policy: str, problem: KArmedBandit, pulls: int, tries: tuple[int, ...]) -> tuple[float, int]:
+    """Its best time at these numbers of runs, and that number. A user could play a larger job in such parts."""
+    return min((jax_scan(policy, problem, runs, pulls // runs), runs) for runs in tries)
+
+
 def jax_scan(policy: str, problem: KArmedBandit, runs: int, steps: int) -> float:
     """All runs in one jitted float32 scan over time. It keeps no curves, and breaks ties by position."""
     n_arms, top = problem.n_arms, problem.reward_range[1]

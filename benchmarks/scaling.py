@@ -18,7 +18,7 @@ COMMAND = [sys.executable, str(Path(__file__).parents[1] / "scripts" / "train_ag
 
 def wall_time(policy: Policy, steps: int, runs: int, threads: int = 2) -> float:
     work = partial(simulate, "KArmedBandit-v0", policy, steps, runs, threads=threads, progress=False)
-    return seconds(work, time.perf_counter)
+    return seconds(work, time.perf_counter, repeats=2)
 
 
 def run_command(arguments: str, **environment: str) -> tuple[float, float]:
@@ -39,7 +39,7 @@ def cells(elapsed: float, peak: float) -> tuple[str, str]:
 
 def main() -> None:
     print_header("Policy", "Two cores against one", "10× the steps", "10× the runs")
-    for policy, steps in (EpsilonGreedy(), 100_000), (PayoutIMED(), 15_000):
+    for policy, steps in (EpsilonGreedy(), 50_000), (PayoutIMED(), 5000):
         base = wall_time(policy, steps, 1024)
         ratios = (
             wall_time(policy, steps, 1024, threads=1),
@@ -56,7 +56,7 @@ def main() -> None:
         ("", 2),
         ("--help", 3),
         ("--steps 1000", 3),
-        ("-a epsilon-greedy --runs 1 --steps 1e9", 1),
+        ("-a epsilon-greedy --runs 1 --steps 1e8", 1),
         ("advise examples/signups.csv", 2),
         ("-a epsilon-greedy --runs 1e6 --steps 100", 2),
         ("-a epsilon-greedy --runs 100 --steps 1e5 --problem random-bernoulli:n_arms=10000", 2),

@@ -40,7 +40,7 @@ def sizes() -> Iterator[tuple[int, int, int]]:
 def time_simulator(policy: Policy, problem: Problem, runs: int, steps: int) -> str:
     if policy.reward_range == "required" and isinstance(problem, GaussianBandit):
         return "-"
-    return f"{interfaces.simulator(policy, problem, runs, steps, repeats=1):,.1f}"
+    return f"{interfaces.simulator(policy, problem, runs, steps, repeats=2):,.1f}"
 
 
 def time_command(name: str, n_arms: int, steps: int) -> float:
@@ -54,8 +54,8 @@ def main(brief: bool = False) -> None:
     policies, reference = {name: kind() for name, kind in POLICIES.items()}, KArmedBandit()
     print_header("Policy", "`simulate`, 2,048 runs", "`simulate`, one run", "`act` + `update`")
     for name, policy in policies.items():
-        many, one = time_simulator(policy, reference, 2048, 5000), time_simulator(policy, reference, 1, 10**6)
-        print_row(name, many, one, f"{interfaces.live_agent(policy, reference, 50_000):,.0f}")
+        many, one = time_simulator(policy, reference, 2048, 2000), time_simulator(policy, reference, 1, 200_000)
+        print_row(name, many, one, f"{interfaces.live_agent(policy, reference, 20_000):,.0f}")
     print()
     print_header("`act` + `update`", "10 arms", "100,000 arms", "Ratio")
     for name in "EpsilonGreedy", "Greedy", "Softmax", "PayoutGittins":
