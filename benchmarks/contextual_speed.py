@@ -1,6 +1,7 @@
 """A decision with a context and its update, beside NumPy and JAX. Needs the extra `benchmark`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 
 import jax
@@ -13,7 +14,10 @@ from bandit_gym import TableBandit
 from bandit_gym.problems import Floats
 
 ROWS = 4096
-POLICIES: dict[str, tuple[Policy, bool]] = {"LinUCB": (LinUCB(), False), "LinearThompson": (LinearThompson(), True)}
+POLICIES: dict[str, tuple[LinUCB | LinearThompson, bool]] = {
+    "LinUCB": (LinUCB(), False),
+    "LinearThompson": (LinearThompson(), True),
+}
 
 
 def table(n_arms: int, n_features: int) -> tuple[Floats, Floats]:
@@ -104,7 +108,9 @@ def main() -> None:
             # JAX gets its quickest layout and number of runs. With fewer, their matrices stay in the cache.
             tries = product((256, 64, 16, 4), (0, -1))
             best, runs = min((jax_scan(samples, *data, runs, pulls // runs, axis), runs) for runs, axis in tries)
-            rows.append(("`simulate`", f"JAX scan, {runs} runs", bulk, best))
+            textbook = simulator(replace(policy, textbook=True), *data, pulls // 512)
+            for interface, ours in ("`simulate`", bulk), ("`simulate`, `textbook=True`", textbook):
+                rows.append((interface, f"JAX scan, {runs} runs", ours, best))
             for interface, peer, ours, theirs in rows:
                 figures = f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}×"
                 print_row(f"{n_arms} × {n_features}", name, interface, peer, *figures)
