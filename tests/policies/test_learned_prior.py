@@ -50,6 +50,17 @@ def test_dropping_the_arms_that_start_badly_does_not_bias_it():
     assert prior_of(agent) == pytest.approx((rates.mean(), rates.std()), rel=0.05)
 
 
+@pytest.mark.parametrize("leaders_pulls", [10**3, 10**4, 10**6])
+def test_a_leader_with_most_of_the_pulls_does_not_upset_it(leaders_pulls):
+    generator = np.random.default_rng(1)
+    rates = np.sort(generator.beta(2, 98, 4000))
+    first = generator.binomial(5, rates)
+    more = np.append(np.where(first[:-1] > 0, 40, 0), leaders_pulls)
+    agent = Agent(PayoutGittins(), len(rates), (0, 1))
+    agent.warm_start(5 + more, first + generator.binomial(more, rates))
+    assert prior_of(agent) == pytest.approx((rates.mean(), rates.std()), rel=0.25)
+
+
 def test_it_is_the_mean_rewards_that_are_alike():
     values = np.array([10, 20, 50, 100] * 10)
     for value, (a, b) in zip(values, learned_priors([10**5] * 40, 0.1 / values, values), strict=True):

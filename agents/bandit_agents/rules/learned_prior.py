@@ -73,9 +73,7 @@ def fitted(arms: Sequence[MomentsArm], run: PayoutRun) -> tuple[float, float]:
     variance, weights = _vague_variance(mean), 1.0
 
     for _ in range(_MOST_ROUNDS):
-        # For the mean, the imagined arm has paid each end of the range once.
-        imagined = 2 / (2 + _strength(mean, 1 - mean, 1 / variance))
-        weights, moves, squares, skewed_weights = 0.0, imagined * (1 / 2 - mean), 0.0, 0.0
+        weights, moves, squares, widening, skews = 0.0, 0.0, 0.0, 0.0, 0.0
         for arm in arms:
             if arm.pulls > 0:
                 low, high, _doubt = outcomes(arm, run)
@@ -83,20 +81,22 @@ def fitted(arms: Sequence[MomentsArm], run: PayoutRun) -> tuple[float, float]:
                 strength = _strength(below, above, 1 / variance)
                 weight = arm.pulls / (arm.pulls + strength)
                 move = weight * (_unit(arm.mean, run) - mean)
+                weights, moves, squares = weights + weight, moves + move, squares + move * move
                 # A coin's posterior widens as it moves towards even odds.
                 skew = (above - below) / (arm.pulls + strength + 1) if strength > _LEAST_STRENGTH else 0.0
-                weights, moves = weights + weight, moves + move
-                squares, skewed_weights = squares + move * (move + skew), skewed_weights + weight * skew
+                widening, skews = widening + skew * move, skews + skew * weight
 
-        step, before = moves / (weights + imagined), variance
-        mean += step
-        # The mean takes one arm's worth of freedom, and the imagined arm adds one.
-        variance = (max(squares - step * skewed_weights, 0.0) + _vague_variance(mean)) / max(weights, 1.0)
-        weights += imagined
+        # The imagined arm has paid each end of the range once, and adds the freedom that the mean takes.
+        imagined = 2 / (2 + _strength(mean, 1 - mean, 1 / variance))
+        step, before = (moves + imagined * (1 / 2 - mean)) / (weights + imagined), variance
+        mean, widening = mean + step, widening - step * skews
+        # weights · variance = squares + widening + vague. A narrowing divides, or the rounds could swing for ever.
+        variance = squares + max(widening, 0.0) + _vague_variance(mean)
+        variance /= max(weights, 1.0) + max(-widening, 0.0) / before
         if step * step < _SETTLED**2 * before and abs(variance - before) < _SETTLED * before:
             break
-    # A new arm is also as uncertain as the mean itself.
-    return mean, 1 / (variance * (1 + 1 / weights))
+    # The mean and the variance are uncertain too, and a single arm says nothing of how arms differ.
+    return mean, max(weights - 1, 0.0) / ((weights + 1) * variance)
 
 
 def _vague_variance(mean: float) -> float:
