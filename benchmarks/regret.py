@@ -99,7 +99,7 @@ def random_problems(wanted: Wanted) -> None:
     policies = list(filter(wanted, PAYOUT_POLICIES))
     print_header("Family", *(policy.label for policy in policies))
     seen = families.prices, families.ad_bids, families.jackpots
-    for family in *seen, families.clicks, families.products, families.near_ties:
+    for family in *seen, families.clicks, families.products, families.near_ties, families.catalogue:
         imed, *others = (families.regrets(family, each, 100, 50_000, 16).sum() for each in (IMED(), *policies))
         print_row(family.__name__, *(f"{other / imed:.2f}" for other in others))
 

@@ -63,6 +63,11 @@ def products(generator: Generator) -> Problem:
     return KArmedBandit(generator.beta(2, 5, 12).tolist(), generator.lognormal(0, 0.5, 12).tolist())
 
 
+def catalogue(generator: Generator) -> Problem:
+    """Thirty arms with rates near 5%, whose values differ widely: the rates are alike, and the means are not."""
+    return KArmedBandit(generator.beta(20, 380, 30).tolist(), generator.lognormal(0, 1, 30).tolist())
+
+
 def near_ties(generator: Generator) -> Problem:
     """Three arms with different values, and means within a fifth of each other."""
     values = generator.uniform(1, 5, 3)

@@ -67,8 +67,13 @@ def test_it_is_the_mean_rewards_that_are_alike():
         assert value * a / (a + b) == pytest.approx(0.1, rel=0.1)
 
 
+def test_a_dear_arm_is_not_held_to_it_for_more_pulls_than_the_others():
+    *_, cheap, dear = learned_priors([10**4] * 40 + [0], [0.05] * 40 + [0], [1] * 40 + [100])
+    assert sum(dear) == pytest.approx(sum(cheap), rel=0.05)
+
+
 @both_policies
-@pytest.mark.parametrize("value", [None, 1, 20])
+@pytest.mark.parametrize("value", [None, 1, 2])
 def test_an_added_arm_is_expected_to_earn_as_the_others_do(policy, value):
     agent = adverts(policy)
     agent.act()

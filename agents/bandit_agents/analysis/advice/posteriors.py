@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bandit_agents.analysis.advice.samples import Moments, Sample, two_rewards
-from bandit_agents.rules.learned_prior import LearnedPriorRun, beta_parameters, fitted
+from bandit_agents.rules.learned_prior import LearnedPriorRun, beta_parameters, fit
 from bandit_agents.rules.moments import MomentsArm
 from bandit_gym.beta import beta_quantile
 from bandit_gym.problems import Floats
@@ -119,7 +119,7 @@ def learned_priors(
     """The Beta(a, b) of each arm's rate, as a payout policy that knew the values would learn it."""
     run = LearnedPriorRun(low=0, high=max(values), width=max(values))
     arms = [MomentsArm(pulls=n, mean=rate * v, value=v) for n, rate, v in zip(pulls, rates, values, strict=True)]
-    run.prior_mean, run.prior_precision = fitted(arms, run)
+    fit(arms, run)
     return [beta_parameters(run, 0, value) for value in values]
 
 
