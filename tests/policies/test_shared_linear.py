@@ -129,7 +129,8 @@ def test_lists_of_pulls_take_rows_or_whole_contexts():
         expected.update(arm, reward, context=contexts[0])
     frame, rows = pd.DataFrame(contexts[0], NAMES, FEATURES), contexts[0, arms]
     by_pull = pd.DataFrame(rows, columns=FEATURES)
-    for spelling in contexts, rows, by_pull, by_pull.to_dict("list"), frame, frame.iloc[arms], [frame] * 4:
+    columns = by_pull.to_dict("list"), pd.Series(list(rows)), pd.Series(list(contexts))
+    for spelling in contexts, rows, by_pull, frame, frame.iloc[arms], [frame] * 4, *columns:
         (agent := new_agent()).update(arms, paid, context=spelling)
         assert weights_of(agent) == weights_of(expected)
 

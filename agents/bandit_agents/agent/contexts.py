@@ -47,7 +47,7 @@ class Contexts:
         return self._checked(given)
 
     def of_pulls(self, given: Any, arms: Integers) -> Floats | None:
-        return self._checked(given, len(arms))
+        return self._checked(_listed(given), len(arms))
 
     def of_observations(
         self, given: Any, spaces: Spaces, offered: Integers | None
@@ -145,6 +145,7 @@ class ArmContexts(Contexts):
         return self._checked(self._row_of(given, arm))
 
     def of_pulls(self, given: Any, arms: Integers) -> Floats | None:
+        given = _listed(given)
         if _depth(given) == 3 and not hasattr(given, "keys") and len(given) == len(arms):
             given = [self._row_of(each, arm) for each, arm in zip(given, arms.tolist(), strict=True)]
         elif _depth(given) == 2 and self._names_arms(given):
@@ -198,6 +199,11 @@ class ArmContexts(Contexts):
     def _require(self, needed: Integers, listed: Integers) -> None:
         for arm in np.setdiff1d(needed, listed)[:1].tolist():
             raise ValueError(f"context has no row for the arm {self._arms.names[arm] if self._arms.names else arm!r}")
+
+
+def _listed(given: Any) -> Any:
+    """A pandas column that holds a context for each pull is a list of them."""
+    return list(given) if hasattr(given, "iloc") and given.ndim == 1 else given
 
 
 def _taken(rows: Any, places: Integers) -> Any:
