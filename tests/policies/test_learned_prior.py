@@ -2,15 +2,17 @@
 
 import copy
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bandit_agents import Agent, PayoutGittins, PayoutThompson, Policy, simulate
+from bandit_agents import Agent, PayoutGittins, PayoutThompson, Policy, Results, simulate
 from bandit_agents.analysis.advice.posteriors import learned_priors
 from bandit_agents.engine.errors import RuleError
 from bandit_gym import KArmedBandit
 
+STORED = Path(__file__).parents[1] / "stored"
 both_policies = pytest.mark.parametrize("policy", [PayoutGittins(), PayoutThompson()], ids=repr)
 
 
@@ -182,3 +184,34 @@ def test_the_hook_may_not_change_an_arm():
 
     with pytest.raises((RuleError, ValueError), match="fit_prior sets 'mean', but it may set fits, total"):
         Agent(Meddling(), 2, compiled=False).act()
+
+
+@pytest.mark.parametrize("kind", [PayoutGittins, PayoutThompson])
+@pytest.mark.parametrize("subclassed", [False, True])
+def test_a_version_3_agent_fits_its_prior_to_what_it_had_learned(kind, subclassed):
+    own = dataclass(frozen=True)(type(kind.__name__, (kind,), {})) if subclassed else None
+    agent = Agent.load(STORED / f"agent_v3_{kind.__name__}.json", own)
+    counted = Agent(kind(), 4, values=[1, 2, 4, 5], compiled=False)
+    counted.warm_start([1000, 500, 250, 0], [40, 10, 2, 0])
+    assert agent.pulls.tolist() == [1000, 500, 250, 0]
+    assert agent.estimates == pytest.approx([0.04, 0.04, 0.032, 0])
+    assert prior_of(agent) == pytest.approx(prior_of(counted))
+    assert Agent.from_json(agent.to_json(), own).act() == agent.act()
+
+
+def test_older_results_open_but_only_those_of_a_given_prior_play_again():
+    results = Results.load(STORED / "results_v2_payout.npz")
+    assert [results[label].pulls.sum() for label in results] == [80] * 3
+    assert results.history("given", 1, compiled=False).reward.sum() == results["given"].total_reward[1]
+    for label in "gittins", "thompson":
+        with pytest.raises(ValueError, match=r"has pulled differently since release 0\.3\.0"):
+            results.history(label)
+
+
+def test_late_rewards_and_many_arms_shrink_the_budget():
+    agent = Agent(PayoutGittins(prior=(1, 1)), 20, (0, 1), horizon=3200 + 35, compiled=False)
+    for _ in range(33):
+        agent.await_reward(0)
+    agent.update([0] * 35, [0.0] * 35)
+    # A wait of 32 halves the 3,200 that are left, to 1,536 in three bits. With no pulls, kl is -ln(1 - q).
+    assert agent.scores[1] == pytest.approx(1 - 1 / (1 + 1536 / (5 * 20) ** 0.5))
