@@ -18,7 +18,7 @@ from bandit_gym.rules.steps import ArrayStep
 
 # Short at first, so that a reset is cheap too, and never longer than fits the processor's cache.
 _FIRST_STRETCH, _LONGEST_STRETCH = 64, 4096
-_MOST_DRAWS, _MOST_NUMBERS = 2**16, 2**17
+_MOST_DRAWS, _MOST_NUMBERS = 2**14, 2**17
 # Up to these sizes, it is quicker to work out every arm's rewards ahead than the pulled arm's at each step.
 _MOST_ARMS_AHEAD, _MOST_REWARDS_AHEAD = 100, 1000
 _NO_TOTALS = np.zeros((1, 1))
