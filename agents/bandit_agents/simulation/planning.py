@@ -7,7 +7,7 @@ from bandit_agents.engine.definition import Definition
 from bandit_agents.results.experiment import Experiment
 
 # The wide groups are quicker, but would leave few runs in too few blocks to share among cores.
-LANES, _WIDE_LANES, _FEWEST_RUNS_IN_WIDE_GROUPS = 16, 64, 1024
+LANES, _WIDE_LANES, _FEWEST_RUNS_IN_WIDE_GROUPS = 16, 32, 512
 # Fewer runs than this are quicker one at a time than in a group of lanes that is mostly empty.
 _FEWEST_RUNS_IN_LANES = 4
 # With more arms, one lane is quicker: it has a tournament tree, or takes a costly score many arms at once.
