@@ -4,11 +4,16 @@ import time
 import timeit
 from collections.abc import Callable
 
+_LEAST_SECONDS_A_REPEAT = 0.1
+
 
 def seconds(work: Callable[[], object], clock: Callable[[], float] = time.process_time, repeats: int = 3) -> float:
-    """The best of a few, after one call that compiles. By default it is CPU time, summed over threads."""
+    """The best of a few, or of more if they are short, after one call that compiles. CPU time adds up all threads."""
     work()
-    return min(timeit.repeat(work, timer=clock, number=1, repeat=repeats))
+    times: list[float] = []
+    while len(times) < repeats or sum(times) < repeats * _LEAST_SECONDS_A_REPEAT:
+        times.append(timeit.timeit(work, timer=clock, number=1))
+    return min(times)
 
 
 def nanoseconds_a_pull(work: Callable[[], object], pulls: int, repeats: int = 3) -> float:
