@@ -58,7 +58,8 @@ def blocks(runs: int, lanes: int, work_in_a_run: int, bytes_in_a_group: int) -> 
         math.ceil(work / _MOST_WORK_IN_A_BLOCK),
         math.ceil(groups * bytes_in_a_group / _MOST_BYTES_IN_A_BLOCK),
     )
-    if wanted >= groups:
+    # Otherwise some blocks would have one group and some two.
+    if 2 * wanted > groups:
         starts = [runs * block // groups for block in range(groups)]
     else:
         starts = [groups * block // wanted * lanes for block in range(wanted)]
