@@ -100,13 +100,13 @@ def jax_scan(samples: bool, contexts: Floats, rewards: Floats, runs: int, steps:
 
 def main() -> None:
     print_header("Arms × features", "Policy", "Interface", "Peer", "Ours, ns", "Peer, ns", "Ratio")
-    for n_arms, n_features, pulls in (5, 10, 2**17), (10, 64, 2**13):
+    for n_arms, n_features, pulls, runs_to_try in (5, 10, 2**17, (256, 64, 16)), (10, 64, 2**12, (64, 16, 4)):
         data = table(n_arms, n_features)
         for name, (policy, samples) in POLICIES.items():
             live, bulk = live_agent(policy, *data), simulator(policy, *data, pulls // 512)
             rows = [("`act` + `update`", "NumPy loop", live, numpy_loop(samples, *data))]
             # JAX gets its quickest layout and number of runs. With fewer, their matrices stay in the cache.
-            tries = product((256, 64, 16, 4), (0, -1))
+            tries = product(runs_to_try, (0, -1))
             best, runs = min((jax_scan(samples, *data, runs, pulls // runs, axis), runs) for runs, axis in tries)
             textbook = simulator(replace(policy, textbook=True), *data, pulls // 512)
             for interface, ours in ("`simulate`", bulk), ("`simulate`, `textbook=True`", textbook):
