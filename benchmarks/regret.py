@@ -82,14 +82,14 @@ def long(wanted: Wanted) -> None:
 
 def many_arms(wanted: Wanted) -> None:
     print_header("Policy", *MANY_ARMS)
-    policies: list[Policy] = [PayoutGittins(), PayoutGittins(prior=(1, 1)), PayoutThompson(), BetaThompson()]
+    policies: list[Policy] = [PayoutGittins(), PayoutThompson(), BetaThompson()]
     for policy in filter(wanted, policies):
         print_row(policy.label, *(with_margin(regret_by_problem(policy, *case)) for case in MANY_ARMS.values()))
 
 
 def regret_by_problem(policy: Policy, family: families.Family, steps: int, problems: int) -> Floats:
     # Thompson sampling draws for every arm at every pull, so it gets fewer runs.
-    problems, runs = (problems, 16) if isinstance(policy, PayoutGittins) else (problems // 2, 1)
+    problems, runs = (problems, 16) if isinstance(policy, PayoutGittins) else (problems // 4, 1)
     generator = np.random.default_rng(2)
     played = (simulate(family(generator), policy, steps, runs, seed) for seed in range(problems))
     return np.array([results[policy.label].regret.mean() for results in played])
