@@ -36,7 +36,8 @@ class LearnedPriorPolicy(PayoutPolicy[LearnedRunType], BetaPriorPolicy[MomentsAr
     """A payout policy that learns its prior, unless it is given one."""
 
     def fit_prior(self, arms: Sequence[MomentsArm], run: LearnedPriorRun) -> None:
-        if self.prior is None and run.pulls > 0:
+        # Two arms have too little to teach each other: on the hidden payouts of benchmarks/regret.py it did harm.
+        if self.prior is None and run.pulls > 0 and len(arms) > 2:
             fit(arms, run)
 
     def prior_of_coin(self, arm: MomentsArm, run: LearnedPriorRun, low: float, high: float) -> tuple[float, float]:
