@@ -59,7 +59,7 @@ def pull(agent: Agent, choose: Callable[[], int]) -> None:
 
 
 def thompson() -> Rows:
-    for live, retired in (3, 0), (40, 0), (1000, 0), (3, 3000):
+    for live, retired in (3, 0), (40, 0), (40, 1), (1000, 0), (3, 3000):
         agent = with_history(BetaThompson(), live + retired, 100 * (live + retired))
         for arm in range(live, live + retired):
             agent.retire_arm(arm)

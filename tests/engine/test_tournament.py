@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bandit_agents import Agent, Arm, BetaThompson, EpsilonGreedy, Policy, Run, Softmax, simulate
+from bandit_agents.policies.maths import exp, log
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.compiled import CompiledRunner
 from bandit_gym import KArmedBandit
@@ -49,6 +50,18 @@ def test_lanes_keep_what_every_arm_tells_the_run():
 
     (results,) = simulate(KArmedBandit([0.5, 0.5]), Counting(), 30, 16).values()
     assert (results.pulls == [10, 20]).all()
+
+
+def test_the_score_of_an_arm_that_is_not_available_may_be_nan():
+    class Costly(Policy):
+        def score(self, arm, run):
+            return log(arm.mean) + exp(-run.pulls)
+
+    agent = Agent(Costly(), 3)
+    agent.update([0, 1, 2], [-1.0, 2.0, 1.0])
+    assert agent.act([1, 2]) == 1
+    with pytest.raises(ValueError, match="NaN"):
+        agent.act([0, 2])
 
 
 @pytest.mark.parametrize("temperature", [1e-300, 1e-3, 1.0])

@@ -122,12 +122,24 @@ def _find_best_means(state: Floats, available: Available, best_means: Floats) ->
 
 
 def _score_each(state: Floats, available: Available, keys: Keys, best_means: Floats) -> None:
+    # Vector code takes only neighbouring arms, but is quicker even if half of them are not available.
+    if LAYOUT.arms_at_once > 1 and available is not None and 2 * len(available) > header_of(state).all_arms:
+        failed = _score_in_one_try(state, None, keys, best_means)
+    else:
+        failed = _score_in_one_try(state, available, keys, best_means)
+    if (NEEDS.may_retry or LAYOUT.arms_at_once > 1) and failed:
+        failed = _score_again(state, available, keys, best_means)
+    if failed:
+        raise RuleError("the policy's score is NaN; does it divide by the pulls of an arm that has none?")
+
+
+def _score_in_one_try(state: Floats, available: Available, keys: Keys, best_means: Floats) -> bool:
+    """It has no way out and no inner loop, so that it can become vector code. Returns whether it left NaN for those."""
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
     # From the state itself, LLVM would not read a run's fields for several arms at once.
     fields = local_copy(LAYOUT.arms_start, state, 0) if LAYOUT.arms_at_once > 1 else state
     policy, count, failed = policy_of(parameters, state), count_of(state, available), False
     at_once = LAYOUT.arms_at_once if available is None else 1
-    # The first pass has no way out and no inner loop, so that it can become vector code. It leaves NaN for those.
     for row in range((count + at_once - 1) // at_once):
         for cell in range(LANES * at_once):
             position, lane = (row * at_once + cell, 0) if LANES == 1 else (row, cell)
@@ -136,17 +148,21 @@ def _score_each(state: Floats, available: Available, keys: Keys, best_means: Flo
             score = _score(policy, arm, run, True)
             arm.score = math.nan if run.rejected else score
             failed |= math.isnan(arm.score) & (position < count)
-    if NEEDS.may_retry and failed:
-        failed = False
-        for position in range(count):
-            for lane in range(LANES):
-                arm, run = arm_of(state, number_at(available, position), lane), run_of(header, fields, lane)
-                if math.isnan(arm.score):
-                    _ready(run, arm, keys[lane], best_means[lane], False)
-                    arm.score = _score(policy, arm, run, False)
-                    failed |= math.isnan(arm.score)
-    if failed:
-        raise RuleError("the policy's score is NaN; does it divide by the pulls of an arm that has none?")
+    return failed
+
+
+def _score_again(state: Floats, available: Available, keys: Keys, best_means: Floats) -> bool:
+    """The available arms whose score is NaN, in full. Returns whether any still is."""
+    header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
+    policy, failed = policy_of(parameters, state), False
+    for position in range(count_of(state, available)):
+        for lane in range(LANES):
+            arm, run = arm_of(state, number_at(available, position), lane), run_of(header, state, lane)
+            if math.isnan(arm.score):
+                _ready(run, arm, keys[lane], best_means[lane], False)
+                arm.score = _score(policy, arm, run, False)
+                failed |= math.isnan(arm.score)
+    return failed
 
 
 def _ready(run: Header, arm: StoredArm, key: np.uint64, best_mean: float, single_try: bool) -> None:
