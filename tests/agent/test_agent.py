@@ -164,3 +164,11 @@ def test_predict_tells_one_observation_from_a_batch(space):
     agent = Agent.for_env(Greedy(), gym.wrappers.TransformObservation(gym.make("KArmedBandit-v0"), None, space))
     assert agent.predict(space.sample())[0].shape == ()
     assert agent.predict(gym.vector.utils.batch_space(space, 4).sample())[0].shape == (4,)
+
+
+def test_for_env_follows_wrappers_that_change_the_rewards():
+    one, many = gym.make("KArmedBandit-v0"), gym.make_vec("KArmedBandit-v0", 2)
+    for wrappers, env in (gym.wrappers, one), (gym.wrappers.vector, many):
+        assert Agent.for_env(Greedy(), env).reward_range == (0, 7)
+        assert Agent.for_env(Greedy(), wrappers.ClipReward(env, 1, 2)).reward_range == (1, 2)
+        assert Agent.for_env(Greedy(), wrappers.TransformReward(env, lambda r: r / 100)).reward_range[1] == np.inf

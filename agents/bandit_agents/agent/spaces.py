@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from bandit_agents.agent.wrapped import reward_range_of
 from bandit_agents.engine.definition import Definition
 from bandit_agents.engine.program import run_like
 from bandit_agents.rules.policy import Policy
@@ -45,12 +46,10 @@ def options_of(policy: Policy, env: Any, n_arms: int, given: Mapping[str, object
     inner = getattr(env, "unwrapped", env)
     if hasattr(inner, "get_attr") and not hasattr(inner, "reward_range") and "reward_range" not in given:
         raise ValueError("env hides the reward range of its environments: pass one of them, or reward_range=")
-    options: dict[str, object] = {"horizon": _time_limit_of(env)}
-    for name in "reward_range", "names":
-        with suppress(AttributeError):
-            own = env.get_wrapper_attr(name) if hasattr(env, "get_wrapper_attr") else getattr(env.unwrapped, name)
-            if name == "reward_range" or (checks.is_list(own) and len(own) == n_arms):
-                options[name] = own
+    options: dict[str, object] = {"horizon": _time_limit_of(env), "reward_range": reward_range_of(env)}
+    with suppress(AttributeError):
+        names = env.get_wrapper_attr("names") if hasattr(env, "get_wrapper_attr") else env.unwrapped.names
+        options |= {"names": names} if checks.is_list(names) and len(names) == n_arms else {}
     if "n_features" not in given and isinstance(policy, Policy):
         observations = _single_space(env, "observation_space")
         shape = observations.shape if isinstance(observations, spaces.Box) else (0,)

@@ -7,6 +7,7 @@ import gymnasium
 from gymnasium import wrappers
 from gymnasium.spaces import Box, Discrete
 
+from bandit_agents.agent.wrapped import layers_of, reward_range_of
 from bandit_agents.results.described import AnyEnv, DescribedProblem, Description
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.copies import reseeded_copy
@@ -20,7 +21,6 @@ _HARMLESS = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChe
 _FAITHFUL_STEPS = tuple(
     kind.step for kind in (gymnasium.Wrapper, gymnasium.ObservationWrapper, ObservePreviousPull, *_HARMLESS)
 )
-_CHANGE_REWARDS = (gymnasium.RewardWrapper, wrappers.NormalizeReward)
 
 
 def problem_of(env: AnyEnv | Problem | str) -> tuple[Problem, int | None]:
@@ -37,7 +37,7 @@ def problem_of(env: AnyEnv | Problem | str) -> tuple[Problem, int | None]:
     if not isinstance(env, gymnasium.Env):
         hint = f": write {env.__name__}()" if isinstance(env, type) else f", got {checks.shown(env)}"
         raise ValueError(f"env must be a problem, a single Gymnasium environment or its id{hint}")
-    *layers, inner = _layers(env)
+    *layers, inner = layers_of(env)
     limits = [layer._max_episode_steps for layer in layers if isinstance(layer, wrappers.TimeLimit)]
     if not isinstance(inner, BanditEnv):
         return _described(env), min(limits, default=None)
@@ -64,7 +64,7 @@ def faithful_bandit(env: AnyEnv) -> BanditEnv | None:
 
 def may_tell_regret(env: AnyEnv) -> bool:
     """Whether a regret in its `info` holds for the player: nothing has changed the actions or rewards behind it."""
-    *layers, inner = _layers(env)
+    *layers, inner = layers_of(env)
     overridden = isinstance(inner, BanditEnv) and type(inner).step is not BanditEnv.step
     return not overridden and all(type(layer).step in _FAITHFUL_STEPS for layer in layers)
 
@@ -77,12 +77,12 @@ def discrete_actions(env: AnyEnv) -> range:
 
 
 def _described(env: AnyEnv) -> DescribedProblem:
-    actions, (*layers, inner) = discrete_actions(env), _layers(env)
+    actions, (*layers, inner) = discrete_actions(env), layers_of(env)
     checks.check_integer("the number of actions", len(actions), 1, checks.MAX_ARMS)
     seen = env.observation_space
     n_features = math.prod(seen.shape) if isinstance(seen, Box) else 0
     facts: Description = {
-        "reward_range": _reward_range(env),
+        "reward_range": list(reward_range_of(env) or (-math.inf, math.inf)),
         # Nothing says that its arms have one mean each.
         "varies": True,
         "n_features": n_features if n_features <= checks.MAX_FEATURES else 0,
@@ -106,32 +106,15 @@ def _described(env: AnyEnv) -> DescribedProblem:
     return DescribedProblem.of(described | {"facts": facts}, env)
 
 
-def _reward_range(env: AnyEnv) -> list[float]:
-    """The outermost that is declared, unless a wrapper around it changes the rewards."""
-    for layer in _layers(env):
-        if hasattr(layer, "reward_range"):
-            return [float(end) for end in layer.reward_range]
-        if isinstance(layer, wrappers.ClipReward):
-            return [float(layer.func(end)) for end in _reward_range(layer.env)]
-        if isinstance(layer, _CHANGE_REWARDS):
-            break
-    return [-math.inf, math.inf]
-
-
 def _fingerprint(env: AnyEnv) -> str:
     """Of a copy that has been reset, so that the episode which it was in does not count."""
     fresh = reseeded_copy(env, 0, 0, 0)
     fresh.reset(seed=0)
     parts: list[object] = []
-    for layer in _layers(fresh):
+    for layer in layers_of(fresh):
         ignored = {"env", "spec", "_cached_spec"}
         if isinstance(layer, BanditEnv):
             ignored |= {*vars(BanditEnv()), *(name for name in vars(layer) if name[0] == "_")} - {"problem", "one_pull"}
         if type(layer) not in _HARMLESS or isinstance(layer, wrappers.TimeLimit):
             parts += [type(layer), sorted(item for item in vars(layer).items() if item[0] not in ignored)]
     return fingerprint_of(parts)
-
-
-def _layers(env: AnyEnv) -> list[AnyEnv]:
-    """From the outermost wrapper to the environment itself."""
-    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
