@@ -130,6 +130,17 @@ def test_a_suspicious_split_holds_the_verdict_back():
     )
 
 
+def test_an_arm_that_lost_every_row_holds_the_verdict_back_unless_it_is_new():
+    table = sheet([20_000, 20_000, 0], [800, 1000, 0])
+    lost = advise(table, split="even")
+    assert lost.beaten == ()
+    assert "'C' has no visitors, and should have about 13,333" in lost.sentence
+    for advice in advise(table), advise(table, split="even", new="C"), advise(table[:2], split="even", new="C"):
+        assert advice.beaten == ("A",)
+    # Four visitors all miss C with the chance (2/3)^4 = 20%.
+    assert "lost rows" not in advise(sheet([2, 2, 0], [1, 0, 0]), split="even").sentence
+
+
 def test_lost_rows_are_refused_where_the_probabilities_move():
     first = stacked(exact("A", 10_000, 400, probability=0.5), exact("B", 9000, 400, probability=0.5))
     second = stacked(exact("A", 4000, 160, probability=0.2), exact("B", 14_400, 640, probability=0.8))

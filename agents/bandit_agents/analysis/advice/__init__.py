@@ -117,7 +117,7 @@ def advise(
     if cap is not None:
         visits = _capped(table, visits, checks.check_positive("cap", cap), notes)
     _check_rewards(table, visits, asked, "%" in str(tolerance))
-    mismatch = assignment.doubt(names, visits, asked.split)
+    mismatch = assignment.doubt(names, visits, asked.split, added)
     settled = waiting.settled(visits, names, longest, asked.finished, now)
     advice = Advice(table, asked, visits, settled, notes, odd_id or mismatch or settled.doubt)
     if isinstance(table, Counts):

@@ -18,11 +18,22 @@ STANDARD_ERRORS = -float(special.ndtri(_FALSE_ALARM))
 _CAUSE = "rows may have been lost or doubled, which would decide the test by itself; mend the data, or if"
 
 
-def doubt(names: Sequence[str], visits: Visits, split: Floats | None) -> str:
+def doubt(names: Sequence[str], visits: Visits, split: Floats | None, new: Sequence[str]) -> str:
     """Why no verdict can be trusted yet, if there is a reason. A clear mismatch is refused."""
-    way_out = "the split was another, give that"
-    of_split = "" if split is None else _check_shares(names, visits.visitors, split, 0.0, "the split", way_out)
+    of_split = "" if split is None else _check_split(names, visits.visitors, split, new)
     return _check_probabilities(names, visits) or of_split
+
+
+def _check_split(names: Sequence[str], visitors: Floats, split: Floats, new: Sequence[str]) -> str:
+    """An arm without visitors may have lost every row. It is never refused, since it may have just been added."""
+    uneven = _check_shares(names, visitors, split, 0.0, "the split", "the split was another, give that")
+    for name, count, share in zip(names, visitors, split, strict=True):
+        if not count and name not in new and (1 - share) ** visitors.sum() < _SUSPICIOUS:
+            return printable(
+                f"Check for lost rows, since {name!r} has no visitors, and should have about "
+                f"{share * visitors.sum():,.0f}; if it has just been added, use {option('new', name)}."
+            )
+    return uneven
 
 
 def _check_probabilities(names: Sequence[str], visits: Visits) -> str:
