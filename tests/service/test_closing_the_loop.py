@@ -38,3 +38,15 @@ def test_an_agent_with_contexts_is_a_target(tmp_path):
         arm = shop.choose(number, context={"device": device, "visits": number % 7}, time=number).arm
         shop.reward(number, (arm == "blue") == (device == "phone"), time=number)
     assert off_policy_value(tmp_path / "shop.db", shop.agent).snips == pytest.approx(1)
+
+
+@pytest.mark.parametrize("by_arm", [False, True])
+def test_a_context_called_price_is_not_the_arms_price(tmp_path, by_arm):
+    shop = SharedAgent(
+        tmp_path / "shop.db", LinUCB(shared=by_arm), ["A", "B"], window=1, n_features=3, explore=1, seed=0
+    )
+    for number in range(40):
+        context = {"A": {"price": 9}, "B": {"price": 19}} if by_arm else {"price": 9}
+        shop.choose(number, context=context, time=START + HOUR * number)
+        shop.reward(number, True, time=START + HOUR * number)
+    assert advise(shop.log()).table["mean"].tolist() == [1, 1]

@@ -39,12 +39,12 @@ def of(store: Store) -> pd.DataFrame:
     for name in "time", "reward_time":
         log[name] = pd.to_datetime(np.round(1e6 * log[name].astype(float)).astype("Int64"), unit="us", utc=True)
     rows = json.loads(f"[{','.join(contexts)}]")
-    # The features of the chosen arm were not known before the choice, so they cannot serve as a log's context.
+    # With no policy at hand, only the shape shows this. A visitor's context can never hold a dict.
     by_arm = bool(rows) and isinstance(rows[0].get(choices[0][2]), dict)
     described = pd.DataFrame(
         [row[arm] for row, arm in zip(rows, log["arm"], strict=True)] if by_arm else rows, log.index
     )
     # As a category, a postcode stays text.
     log = log.join(described.astype(dict.fromkeys(described.select_dtypes(exclude="number"), "category")))
-    log.attrs = {"window": settings["window"], "context": [] if by_arm else list(described.columns)}
+    log.attrs = {"window": settings["window"], "context": list(described.columns)}
     return log
