@@ -89,6 +89,8 @@ def _roles(header: Header, described: list[int], choices: Choices) -> dict[str, 
     for role in "reward", "price", "probability", "reward_time":
         if role != "reward" or choices.event is None:
             found[role] = header.find(role, [*described, *found.values()])
+    if found["price"] and "price" not in header.named and header.has("id", "arm", "probability", "rewardtime"):
+        raise ValueError(f"if the price is a SharedAgent's context, use {option('price', '')}; if not, name its column")
     if header.named.get("time") == "":
         found["reward_time"] = None
     if choices.event is not None or (found["reward"] is None and found["reward_time"] is None):

@@ -50,3 +50,7 @@ def test_a_context_called_price_is_not_the_arms_price(tmp_path, by_arm):
         shop.choose(number, context=context, time=START + HOUR * number)
         shop.reward(number, True, time=START + HOUR * number)
     assert advise(shop.log()).table["mean"].tolist() == [1, 1]
+    shop.log().to_csv(tmp_path / "log.csv")
+    with pytest.raises(ValueError, match="if the price is a SharedAgent's context"):
+        advise(tmp_path / "log.csv")
+    assert advise(tmp_path / "log.csv", price="").table["mean"].tolist() == [1, 1]
