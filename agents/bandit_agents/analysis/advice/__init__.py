@@ -18,7 +18,6 @@ from bandit_gym.tables.visitors import COMBINED
 
 __all__ = ["Advice", "advise"]
 
-MAX_ARMS = 1000
 # Unless a floor is given, this share of the visitors is spread evenly.
 _SPREAD_EVENLY = 0.1
 
@@ -84,7 +83,7 @@ def advise(
     if window is None and isinstance(source, DataFrame) and "context" in source.attrs and table.times is not None:
         window = timedelta(seconds=source.attrs["window"])
     added, left_out = question.arm_names("new", new), question.arm_names("exclude", exclude)
-    names, tested = _names(table.names, added, left_out)
+    names, tested = question.compared_arms(table.names, added, left_out)
     asked = Question(
         names=tuple(names),
         tested=tested,
@@ -92,6 +91,7 @@ def advise(
         floor=_SPREAD_EVENLY / len(names) if floor is None else checks.check_number("floor", floor, 0, 1 / len(names)),
         delta=checks.check_number("delta", delta, 1e-100, 0.5),
         tolerance=None if tolerance is None else question.amount("tolerance", tolerance),
+        tolerance_in_percent="%" in str(tolerance),
         control=None if control is None else names.index(checks.check_choice("control", str(control).strip(), names)),
         lower_is_better=checks.check_flag("lower_is_better", lower_is_better),
         finished=checks.check_flag("finished", finished),
@@ -109,17 +109,16 @@ def advise(
     notes: list[str] = []
     signed = asked.reward_range is not None and asked.reward_range[0] < 0
     now = waiting.present(table)
-    odd_id = ""
+    odd_id = units.odd_id_warning(table, unit) if isinstance(table, Log) else ""
     if isinstance(table, Log):
-        odd_id = units.doubt(table, unit)
         table = units.independent(table, unit, per_visitor, longest, notes)
     visits = Visits.of(table, signed).of_arms(table.names, names)
     if cap is not None:
         visits = _capped(table, visits, checks.check_positive("cap", cap), notes)
-    _check_rewards(table, visits, asked, "%" in str(tolerance))
-    mismatch = assignment.doubt(names, visits, asked.split, added)
+    question.check_rewards(table, visits, asked)
+    lost_rows = assignment.lost_rows_warning(names, visits, asked.split, added)
     settled = waiting.settled(visits, names, longest, asked.finished, now)
-    advice = Advice(table, asked, visits, settled, notes, odd_id or mismatch or settled.doubt)
+    advice = Advice(table, asked, visits, settled, notes, odd_id or lost_rows or settled.why_no_verdict)
     if isinstance(table, Counts):
         _check_revenues(table, advice)
     return advice
@@ -138,47 +137,11 @@ def _read(data: "Source | Data", columns: dict[str, str | None]) -> Counts | Mea
     return table
 
 
-def _names(known: Sequence[str], added: list[str], left_out: list[str]) -> tuple[list[str], int]:
-    """The arms to compare, and how many were tested in all."""
-    tested = list(dict.fromkeys([*known, *added]))
-    if len(tested) > MAX_ARMS:
-        raise ValueError(
-            f"advice is for up to {MAX_ARMS:,} arms, got {len(tested):,}; is the arm's column the right one?"
-        )
-    for name in left_out:
-        checks.check_choice("arm", name, tested)
-    names = [name for name in tested if name not in left_out]
-    if len(names) < 2:
-        raise ValueError(f"advice needs two arms or more to compare, got {checks.shown(names)}")
-    return names, len(tested)
-
-
 def _capped(table: Counts | Means | Log, visits: Visits, cap: float, notes: list[str]) -> Visits:
     if not isinstance(table, Log):
         raise ValueError("a cap is on each visitor's reward, so it needs a log")
     notes.append(f"The cap of {cap:,.10g} cuts {np.count_nonzero(np.abs(visits.rewards) > cap):,} of the rewards.")
     return visits.capped(cap)
-
-
-def _check_rewards(table: Counts | Means | Log, visits: Visits, asked: Question, in_percent: bool) -> None:
-    """The range and the tolerance must fit the rewards."""
-    if isinstance(table, Means):
-        rewards, rates = table.means[table.visitors > 0], False
-    else:
-        rewards = np.append(visits.rewards, [] if visits.prices is None else visits.prices[visits.visitors > 0])
-        rates = bool(((rewards == 0) | (rewards == 1)).all())
-    if asked.reward_range is not None:
-        low, high = asked.reward_range
-        for reward in rewards[(rewards < low) | (rewards > high)][:1]:
-            raise ValueError(f"a visitor's reward of {reward:,.10g} is outside reward_range, {low:g} to {high:g}")
-    if in_percent and not rates:
-        raise ValueError("a tolerance in % is for rates; these rewards are amounts, so give it in their units")
-    width = 1.0 if rates else float(np.ptp(np.append(visits.rewards, [0.0, *rewards])))
-    if asked.tolerance is not None and 0 < width <= asked.tolerance:
-        raise ValueError(
-            f"tolerance must be less than {width:g}, the range of the rewards, or any arms would be as good as equal; "
-            f"got {asked.tolerance:g}" + (". One percentage point is 0.01, or 1%" if rates else "")
-        )
 
 
 def _check_revenues(counts: Counts, advice: Advice) -> None:

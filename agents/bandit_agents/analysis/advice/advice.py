@@ -7,7 +7,6 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bandit_agents.analysis.advice import wording
 from bandit_agents.analysis.advice.forecast import Forecast, forecasts
@@ -17,10 +16,10 @@ from bandit_agents.analysis.advice.question import Question
 from bandit_agents.analysis.advice.split import next_shares
 from bandit_agents.analysis.advice.verdict import Verdict
 from bandit_agents.analysis.advice.visits import Visits
-from bandit_agents.analysis.advice.waiting import Waiting, days_to_a_week, visitors_a_day
+from bandit_agents.analysis.advice.waiting import Waiting
 from bandit_agents.reporting.layout import sentence_text, table_text
+from bandit_gym.arrays import Floats, Mask
 from bandit_gym.tables import Counts, Log, Means
-from bandit_gym.tables.data import Floats
 from bandit_gym.text import printable
 
 
@@ -70,17 +69,18 @@ class Advice:
         visits: Visits,
         waiting: Waiting,
         notes: Sequence[str],
-        doubt: str,
+        why_no_verdict: str,
     ) -> None:
-        self._doubt = doubt  # why there can be no verdict yet
+        self._why_no_verdict, self._reading_notes = why_no_verdict, notes
         self._data, self._question, self._visits, self._waiting = data, question, visits, waiting
         self.names, self.goal, self.floor = question.names, question.goal, question.floor
         self.control = None if question.control is None else self.names[question.control]
-        self.description, self.still_to_come, self._notes = data.description, waiting.still_to_come, notes
+        self.description, self.still_to_come = data.description, waiting.still_to_come
         # Until some visitor's time is up, the table shows the rewards so far, and nothing is decided from them.
         self._too_early = not len(waiting.counted.arms)
-        self._verdict = Verdict(visits if self._too_early else waiting.counted, question, bool(doubt))
+        self._verdict = Verdict(visits if self._too_early else waiting.counted, question, bool(why_no_verdict))
         self.are_rates = all(sample.price == 1 for sample in self._verdict.comparison.plain if sample.moments.count)
+        self.tolerance, self.within_periods = self._verdict.tolerance, self._verdict.comparison.split_moved
 
         finalists = tuple(self.names[arm] for arm in self._verdict.finalists)
         self.verdict = "go on" if not finalists else "stop" if len(finalists) == 1 else "equal"
@@ -89,23 +89,15 @@ class Advice:
         self.beaten = tuple(name for name, beaten in zip(self.names, self._verdict.beaten, strict=True) if beaten)
 
     @property
-    def tolerance(self) -> float:
-        return self._verdict.tolerance
-
-    @property
-    def within_periods(self) -> bool:
-        return self._verdict.comparison.split_moved
-
-    @property
     def notes(self) -> list[str]:
         moved = "The split moved, so the means compare the arms on like visitors." if self.within_periods else ""
         control = self._question.control
         no_base = control is not None and self.has_data[control] and self.columns["mean"][control] <= 0
         no_lift = "A lift is a share of the control's mean, which is not above 0." if no_base else ""
-        return [note for note in (*self._notes, self._waiting.note, moved, no_lift) if note]
+        return [note for note in (*self._reading_notes, self._waiting.note, moved, no_lift) if note]
 
     @cached_property
-    def has_data(self) -> NDArray[np.bool_]:
+    def has_data(self) -> Mask:
         return np.array([sample.moments.count > 0 for sample in self._verdict.comparison.samples])
 
     @cached_property
@@ -158,7 +150,7 @@ class Advice:
 
     @cached_property
     def _forecasts(self) -> list[Forecast]:
-        if self.verdict != "go on" or self._too_early or self._verdict.reversed or self._question.finished:
+        if self.verdict != "go on" or self._too_early or self._verdict.reversals or self._question.finished:
             return []
         return forecasts(self._verdict, self._question)
 
@@ -170,9 +162,9 @@ class Advice:
     def more_visitors(self) -> float:
         if not self._forecasts:
             return math.nan if self.verdict == "go on" else 0.0
-        if self._forecasts[0].visitors == 0 and self._doubt:
+        if self._forecasts[0].visitors == 0 and self._why_no_verdict:
             # The lift has been shown, and only time must pass.
-            return round(days_to_a_week(self._waiting.counted) * visitors_a_day(self._visits), 0) or math.nan
+            return round(self._waiting.counted.days_to_a_week() * self._visits.visitors_a_day(), 0) or math.nan
         return self._forecasts[0].visitors
 
     @property
@@ -180,61 +172,31 @@ class Advice:
         return self._days(self.more_visitors) if self.verdict == "go on" else 0.0
 
     def _days(self, visitors: float) -> float:
-        days = visitors / visitors_a_day(self._visits)
-        return max(math.ceil(days), days_to_a_week(self._waiting.counted)) if math.isfinite(days) else math.nan
+        days = visitors / self._visits.visitors_a_day()
+        return max(math.ceil(days), self._waiting.counted.days_to_a_week()) if math.isfinite(days) else math.nan
 
     @cached_property
     def sentence(self) -> str:
         direction = "lowest" if self._question.lower_is_better else "highest"
         aim = printable(f"the {direction} {'rate' if self.are_rates else 'mean'} of {self._data.outcome}")
         if self.winner is not None:
-            parts = [f"Stop and take {printable(self.winner)}: it has {aim}.", *self._limits()]
+            parts = [f"Stop and take {printable(self.winner)}: it has {aim}.", *wording.limits(self._data)]
         elif self.equal:
             within = wording.margin(self.tolerance, self.are_rates)
             parts = [f"{wording.listed(self.equal)} are as good as equal: each is within {within} of {aim}."]
-            parts += [self._drop(), *self._limits()]
+            parts += [wording.drop(self.beaten), *wording.limits(self._data)]
         elif not len(self._visits.arms):
             return "Go on: there are no data yet."
         else:
             start = "The test is over without a winner:" if self._question.finished else "Go on:"
-            claim = "it cannot yet be said which arm has" if self._doubt else "no arm has been shown to have"
-            parts = [f"{start} {claim} {aim}.", self._drop(), *self._reasons()]
-        unusual = deciding_row(self._verdict, self._question, bool(self._doubt))
+            claim = "it cannot yet be said which arm has" if self._why_no_verdict else "no arm has been shown to have"
+            parts = [f"{start} {claim} {aim}.", wording.drop(self.beaten), self._why_no_verdict]
+            parts += wording.obstacles(self._verdict, self.has_data, self.names)
+            if self._forecasts and self._forecasts[0].visitors:
+                days = [self._days(forecast.visitors) for forecast in self._forecasts]
+                parts.append(wording.outlook(self._forecasts, days, self.names, self._question.split is None))
+        unusual = deciding_row(self._verdict, self._question, bool(self._why_no_verdict))
         return " ".join(part for part in [*parts, unusual] if part)
-
-    def _drop(self) -> str:
-        if not self.beaten:
-            return ""
-        return f"Drop {wording.listed(self.beaten)}: {'it is' if len(self.beaten) == 1 else 'they are'} beaten."
-
-    def _limits(self) -> list[str]:
-        """What a verdict does not show."""
-        limits = []
-        if others := self._data.other_outcomes:
-            limits.append(f"The arms were not compared on {wording.listed(list(map(repr, others)), 'or')}.")
-        if isinstance(self._data, Counts) and self._data.repeatable:
-            limits.append(
-                "This takes one conversion a visitor at most; if a visitor can have several, give a log, or a mean "
-                "and its deviation."
-            )
-        return limits
-
-    def _reasons(self) -> list[str]:
-        reasons = [self._doubt]
-        for arm in np.flatnonzero((self._verdict.visits.visitors > 0) & ~self.has_data)[:1]:
-            reasons.append(
-                f"The split moved, and the data do not show when {printable(self.names[arm])} ran beside the others: "
-                "run them together and give the times, or leave it out."
-            )
-        for arm, rival in self._verdict.reversed[:1]:
-            reasons.append(
-                f"{printable(self.names[arm])} has lately done clearly worse against {printable(self.names[rival])} "
-                "than it did before; if that lasts, keep only the rows since the change."
-            )
-        if self._forecasts and self._forecasts[0].visitors:
-            days = [self._days(forecast.visitors) for forecast in self._forecasts]
-            reasons.append(wording.outlook(self._forecasts, days, self.names, self._question.split is None))
-        return reasons
 
     def to_dict(self) -> AdviceRecord:
         """All of the advice in plain values, as for JSON. What is unknown or has no limit is None."""

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from bandit_agents.analysis.advice.samples import STANDARD_ERRORS
 from bandit_agents.analysis.advice.visits import Visits
+from bandit_gym.arrays import Floats
 from bandit_gym.tables.choices import option
-from bandit_gym.tables.data import Floats
 from bandit_gym.text import printable
 
 # The chance that one look at a sound test is refused. It is a tenth of the usual 0.001, since a test has many looks.
 _FALSE_ALARM = 1e-4
 # A lesser mismatch only holds the verdict back, until more visitors show whether it was chance.
 _SUSPICIOUS = 0.01
-STANDARD_ERRORS = -float(special.ndtri(_FALSE_ALARM))
 _CAUSE = "rows may have been lost or doubled, which would decide the test by itself; mend the data, or if"
 
 
-def doubt(names: Sequence[str], visits: Visits, split: Floats | None, new: Sequence[str]) -> str:
+def lost_rows_warning(names: Sequence[str], visits: Visits, split: Floats | None, new: Sequence[str]) -> str:
     """Why no verdict can be trusted yet, if there is a reason. A clear mismatch is refused."""
     of_split = "" if split is None else _check_split(names, visits.visitors, split, new)
     return _check_probabilities(names, visits) or of_split

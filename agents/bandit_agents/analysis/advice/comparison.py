@@ -8,52 +8,43 @@ each row counts as 1 ÷ its probability. Without times there is one period.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from bandit_agents.analysis.advice.assignment import STANDARD_ERRORS, rounding
-from bandit_agents.analysis.advice.samples import Moments, Sample
+from bandit_agents.analysis.advice.assignment import rounding
+from bandit_agents.analysis.advice.samples import STANDARD_ERRORS, Moments, Sample
 from bandit_agents.analysis.advice.visits import Visits
-from bandit_agents.analysis.advice.waiting import week_weights
-from bandit_gym.tables.data import Floats
+from bandit_gym.arrays import Floats
 from bandit_gym.tables.durations import DAY, WEEK
 from bandit_gym.tables.periods import split_moved, tally
 
 # A gap has changed if it has moved by this many standard errors, which chance does once in a thousand tries.
 _CHANGE = 3.1
+# Less than these shares of the terms that have cancelled is rounding, and counts as 0.
+_VARIANCE_ROUNDING, _MEAN_ROUNDING = 1e-9, 1e-12
 
 
 class Comparison:
     def __init__(self, visits: Visits, samples: Sequence[Sample]) -> None:
         self._visits, self.plain = visits, samples
         self._means = np.array([sample.moments.mean for sample in samples])
-        weighted = visits.probabilities is not None and visits.probabilities_vary
-        weights = (
-            1 / visits.probabilities if visits.probabilities is not None and weighted else np.ones(len(visits.arms))
-        )
-        # Powers 0 to 3 of the deviations from each arm's mean, summed with the rows' weights and with their squares.
-        deviations, terms, sums, square_sums = (
-            visits.rewards - self._means[visits.arms],
-            visits.counts * weights,
-            [],
-            [],
-        )
-        for power in range(4):
+        probabilities = visits.probabilities if visits.probabilities_vary else None
+        weights = np.ones(len(visits.arms)) if probabilities is None else 1 / probabilities
+        # Σ w·dᵏ and Σ w²·dᵏ by [k, arm, period], for a row's weight w and its deviation d from its arm's mean.
+        deviations, sums, square_sums = visits.rewards - self._means[visits.arms], [], []
+        for terms in accumulate([visits.counts * weights, deviations, deviations, deviations], np.multiply):
             sums.append(self._tally(terms))
-            if power < 3:
-                square_sums.append(self._tally(terms * weights) if weighted else sums[-1])
-            terms = terms * deviations
-        self._sums, self._square_sums = np.array(sums), np.array(square_sums)
+            square_sums.append(sums[-1] if probabilities is None else self._tally(terms * weights))
+        self._sums, self._square_sums = np.array(sums), np.array(square_sums[:3])
         self._shown = self._tally(visits.counts)
-        # How many equally weighted visitors each arm has in each period.
-        self._visitors = _ratio(sums[0] ** 2, square_sums[0])
-        if visits.probabilities is not None and weighted:
+        # How many equally weighted visitors each arm has in each period: Kish's (Σ w)² ÷ Σ w².
+        self._visitors = _ratio(self._sums[0] ** 2, self._square_sums[0])
+        if probabilities is not None:
             # Weights make up for a rare arm, but not for one that some of a period's visitors could not be shown.
-            most = self._tally(
-                1 / (visits.probabilities - rounding(visits.probabilities)).clip(visits.probabilities / 2)
-            )
-            self._visitors[most + STANDARD_ERRORS * np.sqrt(square_sums[0]) < self._shown.sum(axis=0)] = 0
-        self._period_weights = self._by_period(week_weights(visits))
+            most = self._tally(1 / (probabilities - rounding(probabilities)).clip(probabilities / 2))
+            self._visitors[most + STANDARD_ERRORS * np.sqrt(self._square_sums[0]) < self._shown.sum(axis=0)] = 0
+        self._period_weights = self._by_period(_week_weights(visits))
         self._pairs: dict[int, list[tuple[Sample, Sample]]] = {}
 
     def pair(self, arm: int, rival: int) -> tuple[Sample, Sample]:
@@ -79,7 +70,7 @@ class Comparison:
         anchor = max(arms, key=lambda arm: (np.count_nonzero(self._visitors[arm]), self._visitors[arm].sum()))
         overlaps = np.delete(self._overlaps(anchor), anchor, axis=0).sum(axis=0, keepdims=True)
         base = self._weighted([anchor], overlaps)[0] if overlaps.any() else self.plain[anchor]
-        return [base if arm == anchor else _levelled(*self.pair(anchor, arm), base.moments.mean) for arm in arms]
+        return [base if arm == anchor else _at_level(*self.pair(anchor, arm), base.moments.mean) for arm in arms]
 
     def has_lately_fallen(self, high: int, low: int, tolerance: float, whole_week: bool) -> bool:
         """Whether, since some period, one arm's mean has been below the other's, and clearly by more than before."""
@@ -112,24 +103,41 @@ class Comparison:
         return overlaps
 
     def _weighted(self, arms: Sequence[int], overlaps: Floats) -> list[Sample]:
-        """The samples that these arms would have if their periods had these weights, a row for each."""
+        """The samples that these arms would have if their periods had these weights, a row for each.
+
+        The rows' weights w are scaled to sum to 1, and d is a deviation from the arm's plain mean. The mean moves by
+        shift = Σ w·d, and its squared error is Σ w²·(d - shift)².
+        """
         rows = list(arms)
-        weights = _ratio(_ratio(overlaps, overlaps.sum(axis=1, keepdims=True)), self._sums[0, rows])
-        _, shifts, seconds, thirds = (self._sums[:, rows] * weights).sum(axis=2)
-        inverse_counts, linear, quadratic = (self._square_sums[:, rows] * weights**2).sum(axis=2)
-        variances = np.where(seconds - shifts**2 > 1e-9 * seconds, seconds - shifts**2, 0.0)
-        # Heavy rows may also be those that vary most.
-        errors = quadratic - 2 * shifts * linear + shifts**2 * inverse_counts
-        counts = _ratio(np.ones(len(rows)), np.maximum(inverse_counts, _ratio(errors, variances)))
-        thirds = np.where(variances > 0, thirds - 3 * shifts * seconds + 2 * shifts**3, 0.0)
-        # What is left of a mean that the weights have cancelled is rounding.
-        means = np.where(np.abs(self._means[rows] + shifts) > 1e-12 * np.abs(shifts), self._means[rows] + shifts, 0.0)
-        moments = np.array([counts, means * (counts > 0), counts * variances, counts * thirds]).T.tolist()
+        scales = _ratio(_ratio(overlaps, overlaps.sum(axis=1, keepdims=True)), self._sums[0, rows])
+        _, shift, w_d2, w_d3 = (self._sums[:, rows] * scales).sum(axis=2)
+        w2, w2_d, w2_d2 = (self._square_sums[:, rows] * scales**2).sum(axis=2)
+        mean, variance = self._means[rows] + shift, w_d2 - shift**2
+        mean = np.where(np.abs(mean) > _MEAN_ROUNDING * np.abs(shift), mean, 0.0)
+        variance = np.where(variance > _VARIANCE_ROUNDING * w_d2, variance, 0.0)
+        third = np.where(variance > 0, w_d3 - 3 * shift * w_d2 + 2 * shift**3, 0.0)
+        squared_error = w2_d2 - 2 * shift * w2_d + shift**2 * w2
+        # The count is 1 ÷ Σ w², or variance ÷ squared error if that is less: heavy rows may also vary most.
+        count = _ratio(np.ones(len(rows)), np.maximum(w2, _ratio(squared_error, variance)))
+        moments = np.array([count, mean * (count > 0), count * variance, count * third]).T.tolist()
         return [replace(self.plain[arm], moments=Moments(*own)) for arm, own in zip(rows, moments, strict=True)]
 
 
-def _levelled(anchor: Sample, sample: Sample, level: float) -> Sample:
-    """The sample as it would be in times when the anchor's mean is at this level."""
+def _week_weights(visits: Visits) -> Floats:
+    """For each row, 1 ÷ how often its time of the week came round. A test of nine days then has one weekend."""
+    if visits.times is None or not visits.dated or not len(visits.times):
+        return np.ones(len(visits.arms))
+    start, end = visits.span
+    times = visits.times.clip(start, end)
+    rounds: Floats = 1 + (times - start) // WEEK + (end - times) // WEEK
+    return 1 / rounds
+
+
+def _at_level(anchor: Sample, sample: Sample, level: float) -> Sample:
+    """The sample as it would be in times when the anchor's mean is at this level.
+
+    Its mean moves as the anchor's does: the share move ÷ room of its rewards go to its extreme on that side.
+    """
     moments, then = sample.moments, anchor.moments.mean
     # A fall is taken in proportion, which keeps a rate above 0.
     move = moments.mean * (level / then - 1) if 0 <= level < then and moments.mean >= 0 else level - then
@@ -137,9 +145,8 @@ def _levelled(anchor: Sample, sample: Sample, level: float) -> Sample:
     if not moments.count or move * room <= 0:
         return sample
     share = min(move / room, 1.0)
-    rest = Moments(
-        (1 - share) * moments.count, moments.mean, (1 - share) * moments.squares, (1 - share) * moments.cubes
-    )
+    kept = 1 - share
+    rest = Moments(kept * moments.count, moments.mean, kept * moments.squares, kept * moments.cubes)
     return replace(sample, moments=rest.plus(moments.mean + room, share * moments.count))
 
 

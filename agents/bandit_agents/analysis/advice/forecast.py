@@ -38,10 +38,10 @@ def forecasts(verdict: Verdict, question: Question) -> list[Forecast]:
     base = abs(_padded(other).mean)
     if not (own.moments.count and other.moments.count and base and verdict.lowest < verdict.highest):
         return []
-    usual = _rounded(_USUAL_LIFT * verdict.scale(replace(other, moments=_padded(other))) / base, 1)
+    usual = _significant(_USUAL_LIFT * verdict.scale(replace(other, moments=_padded(other))) / base, 1)
     lifts = [question.lift or usual]
     if question.lift is None and other.moments.mean:
-        seen = _rounded(verdict.sign * (own.moments.mean - other.moments.mean) / abs(other.moments.mean), 2)
+        seen = _significant(verdict.sign * (own.moments.mean - other.moments.mean) / abs(other.moments.mean), 2)
         lifts += [seen] if _LARGER * usual <= seen <= _HARD_TO_BELIEVE * usual else []
     even = 1 / verdict.beaten.count(False)
     shares = (even, even) if question.split is None else (float(question.split[arm]), float(question.split[rival]))
@@ -79,7 +79,7 @@ def _visitors(verdict: Verdict, own: Sample, other: Sample, gap: float, shares: 
     while many > 1.002 * few:
         middle = math.sqrt(few * many)
         few, many = (few, middle) if is_shown(middle) else (middle, many)
-    return _rounded(many, 3 if many >= 100 else 1)
+    return _significant(many, 3 if many >= 100 else 1)
 
 
 def _padded(sample: Sample) -> Moments:
@@ -97,5 +97,5 @@ def _at(sample: Sample, mean: float) -> Moments | None:
     return Moments().plus(sample.top, rate).plus(sample.bottom, 1 - rate)
 
 
-def _rounded(number: float, digits: int) -> float:
+def _significant(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bandit_agents.analysis.advice.samples import Moments, Sample, two_rewards
+from bandit_agents.analysis.advice.samples import Moments, Sample
+from bandit_agents.analysis.advice.visits import two_rewards
 from bandit_agents.rules.learned_prior import LearnedPriorRun, beta_parameters, fit
 from bandit_agents.rules.moments import MomentsArm
+from bandit_gym.arrays import Floats
 from bandit_gym.beta import beta_quantile
-from bandit_gym.problems import Floats
 
-_NEGLIGIBLE = 1e-12
+_TINY = 1e-12
+# Ratings and latencies have no rate of orders to learn. By convention, they are where over this share of visitors pay.
+_MOST_PAY = 0.5
 # No cell of the integration grid holds more than this share of the best mean's distribution.
 _LARGEST_CELL = 1e-3
 _FIRST_CELLS, _REFINEMENTS = 200, 8
@@ -38,8 +41,7 @@ class Posteriors:
         """Under a prior that is learned from all the arms: how often, for its size, does an order come here?"""
         sizes = [_order_size(sample) for sample in samples]
         paying = [(sample, size) for sample, size in zip(samples, sizes, strict=True) if size]
-        # Ratings and latencies have no visitors who give nothing, and so no rate to learn.
-        if not paying or (any(sample.varied for sample in samples) and np.mean([s.paid for s in samples]) > 0.5):
+        if not paying or (any(sample.varied for sample in samples) and np.mean([s.paid for s in samples]) > _MOST_PAY):
             return cls.of([_with_extremes(sample) for sample in samples])
         pulls, values = [sample.moments.count for sample, _ in paying], [abs(size) for _, size in paying]
         paid = [s.paid if s.varied else min(max(s.moments.mean / size, 0.0), 1.0) for s, size in paying]
@@ -55,7 +57,7 @@ class Posteriors:
     def of(cls, padded: Sequence[Moments]) -> Self:
         count, mean, squares, cubes = np.array([[m.count, m.mean, m.squares, m.cubes] for m in padded]).T
         # A free arm earns exactly 0, and a sliver stands in for that point.
-        squares = np.where(squares > 0, squares, _NEGLIGIBLE**2 * min(squares[squares > 0], default=1.0))
+        squares = np.where(squares > 0, squares, _TINY**2 * min(squares[squares > 0], default=1.0))
         below, above = two_rewards(squares / count, cubes / squares)
         width = below + above
         return cls(mean - below, width, count * below / width, count * above / width)
@@ -99,7 +101,7 @@ class Posteriors:
         return chances / chances.sum(), self.means[leader] - self.means + leaders_loss
 
     def _grid(self, leader: int) -> tuple[Floats, Floats]:
-        starts, ends = self.quantiles(_NEGLIGIBLE), self.quantiles(1 - _NEGLIGIBLE)
+        starts, ends = self.quantiles(_TINY), self.quantiles(1 - _TINY)
         grid = np.unique(np.linspace(starts[leader], [ends[leader], ends.max()], _FIRST_CELLS))
         below = self.chances_below(grid[:, None])
         for _ in range(_REFINEMENTS):

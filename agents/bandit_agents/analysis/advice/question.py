@@ -7,9 +7,13 @@ from datetime import timedelta
 
 import numpy as np
 
+from bandit_agents.analysis.advice.visits import Visits
 from bandit_gym import checks
-from bandit_gym.tables.data import Floats
+from bandit_gym.arrays import Floats
+from bandit_gym.tables import Counts, Log, Means
 from bandit_gym.tables.durations import seconds_in
+
+MAX_ARMS = 1000
 
 Split = str | Sequence[float] | Mapping[str, float]
 Window = str | float | timedelta
@@ -25,6 +29,7 @@ class Question:
     floor: float
     delta: float
     tolerance: float | None
+    tolerance_in_percent: bool
     control: int | None
     lower_is_better: bool
     finished: bool
@@ -38,6 +43,21 @@ def arm_names(argument: str, names: str | Iterable[str]) -> list[str]:
     if not all(isinstance(name, str | int | np.integer) and str(name).strip() for name in listed):
         raise ValueError(f"{argument} must list the names of arms, got {checks.shown(names)}")
     return list(dict.fromkeys(str(name).strip() for name in listed))
+
+
+def compared_arms(known: Sequence[str], added: list[str], left_out: list[str]) -> tuple[list[str], int]:
+    """The arms to compare, and how many were tested in all."""
+    tested = list(dict.fromkeys([*known, *added]))
+    if len(tested) > MAX_ARMS:
+        raise ValueError(
+            f"advice is for up to {MAX_ARMS:,} arms, got {len(tested):,}; is the arm's column the right one?"
+        )
+    for name in left_out:
+        checks.check_choice("arm", name, tested)
+    names = [name for name in tested if name not in left_out]
+    if len(names) < 2:
+        raise ValueError(f"advice needs two arms or more to compare, got {checks.shown(names)}")
+    return names, len(tested)
 
 
 def amount(argument: str, given: float | str) -> float:
@@ -102,3 +122,24 @@ def _parsed_split(split: str, names: Sequence[str]) -> list[float] | dict[str, f
     parts = [part.rpartition("=") for part in split.split("," if "=" in split or "," in split else "/")]
     shares = [amount("each share in split", share) for _, _, share in parts]
     return dict(zip((name.strip() for name, _, _ in parts), shares, strict=True)) if "=" in split else shares
+
+
+def check_rewards(table: Counts | Means | Log, visits: Visits, asked: Question) -> None:
+    """The range and the tolerance must fit the rewards."""
+    if isinstance(table, Means):
+        rewards, rates = table.means[table.visitors > 0], False
+    else:
+        rewards = np.append(visits.rewards, [] if visits.prices is None else visits.prices[visits.visitors > 0])
+        rates = bool(((rewards == 0) | (rewards == 1)).all())
+    if asked.reward_range is not None:
+        low, high = asked.reward_range
+        if len(outside := rewards[(rewards < low) | (rewards > high)]):
+            raise ValueError(f"a visitor's reward of {outside[0]:,.10g} is outside reward_range, {low:g} to {high:g}")
+    if asked.tolerance_in_percent and not rates:
+        raise ValueError("a tolerance in % is for rates; these rewards are amounts, so give it in their units")
+    width = 1.0 if rates else float(np.ptp(np.append(visits.rewards, [0.0, *rewards])))
+    if asked.tolerance is not None and 0 < width <= asked.tolerance:
+        raise ValueError(
+            f"tolerance must be less than {width:g}, the range of the rewards, or any arms would be as good as equal; "
+            f"got {asked.tolerance:g}" + (". One percentage point is 0.01, or 1%" if rates else "")
+        )

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import special
 
+from bandit_agents.analysis.advice.visits import Visits
 from bandit_agents.rules.moments import joined
-from bandit_gym.tables.data import Floats, Integers
+from bandit_gym.arrays import Floats
 
-# An arm with fewer orders than this says too little about their size, so the other arms' orders stand in.
+# An arm with fewer orders than this says too little about their size, so the other arms' orders stand in: a convention.
 FEW_ORDERS = 10
+# Chance alone takes a count this far above its expected value once in 10,000 looks.
+STANDARD_ERRORS = -float(special.ndtri(1e-4))
 
 
 @dataclass(frozen=True)
@@ -66,14 +70,8 @@ class Sample:
         return replace(self, moments=moments, price=factor * self.price)
 
 
-def samples_of(
-    n_arms: int,
-    arms: Integers,
-    rewards: Floats,
-    counts: Floats,
-    prices: Floats | None,
-    reward_range: tuple[float, float] | None,
-) -> list[Sample]:
+def samples_of(visits: Visits, reward_range: tuple[float, float] | None) -> list[Sample]:
+    n_arms, arms, rewards, counts, prices = visits.n_arms, visits.arms, visits.rewards, visits.counts, visits.prices
     # NumPy sorts small integers by radix, in linear time.
     by_arm = np.argsort(arms.astype(np.min_scalar_type(n_arms)), kind="stable")
     rows = np.split(by_arm, np.cumsum(np.bincount(arms, minlength=n_arms))[:-1])
@@ -109,10 +107,3 @@ def _extremes(rewards: list[Floats], orders: list[Floats], varied: bool) -> tupl
         bottoms, tops = np.minimum(lowest, 0.0), np.maximum(highest, 0.0)
     unknown = np.isnan(typical)
     return np.where(unknown, min(lowest.min(), 0.0), bottoms), np.where(unknown, max(highest.max(), 0.0), tops)
-
-
-def two_rewards(variances: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """How far below and above their mean two rewards lie, given their variance and third moment ÷ variance."""
-    far = (np.abs(slopes) + np.sqrt(slopes**2 + 4 * variances)) / 2
-    near = variances / far
-    return np.where(slopes > 0, near, far), np.where(slopes > 0, far, near)

@@ -1,12 +1,11 @@
 """Each arm's share of the next batch of visitors."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bandit_gym.problems import Floats
+from bandit_gym.arrays import Floats, Mask
 
 
-def next_shares(goal: str, chances: Floats, variances: Floats, beaten: NDArray[np.bool_]) -> Floats:
+def next_shares(goal: str, chances: Floats, variances: Floats, beaten: Mask) -> Floats:
     """The shares before the floor, from the chances to be best. A beaten arm gets none."""
     left = ~beaten if not beaten.all() else beaten
     odds = np.maximum(chances[left], 1e-300)

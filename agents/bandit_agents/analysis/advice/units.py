@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bandit_agents.analysis.advice.assignment import STANDARD_ERRORS
+from bandit_agents.analysis.advice.samples import STANDARD_ERRORS
 from bandit_gym import checks
 from bandit_gym.tables import Log
 from bandit_gym.tables.choices import option
@@ -15,12 +15,12 @@ from bandit_gym.tables.visitors import by_visitor, first_rows, not_independent
 from bandit_gym.text import printable
 
 UNITS = ("visitor", "row")
-# Visitors kept their arms if they changed them at most this share of the times that a fresh split would make them.
-_STRAYS = 0.1
+# By convention, visitors kept their arms if they changed them at most this share as often as a fresh split makes them.
+_STRAY_SHARE = 0.1
 _IN_WORDS = {"sum": "the sum of their rewards", "mean": "the mean of their rewards", "max": "their best reward"}
 
 
-def doubt(log: Log, unit: str | None) -> str:
+def odd_id_warning(log: Log, unit: str | None) -> str:
     """Merged into one visitor, the rows of a placeholder would be lost to their arm."""
     if not log.odd_id or unit is not None:
         return ""
@@ -64,7 +64,7 @@ def _unit(log: Log, visitors: Integers, first_arms: Integers) -> str:
     chances = 1 - (rows / rows.sum(axis=0).clip(1))[first_arms, periods]
     chances[first_rows(log, visitors)] = 0
     expected = chances.sum()
-    if changes <= _STRAYS * expected:
+    if changes <= _STRAY_SHARE * expected:
         return "visitor"
     if changes >= expected - STANDARD_ERRORS * math.sqrt((chances * (1 - chances)).sum()):
         return "row"

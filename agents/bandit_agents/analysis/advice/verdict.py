@@ -14,7 +14,7 @@ from bandit_agents.stopping.confident import Confident
 
 # Unless a tolerance is given, it is this share of the leader's `scale`: a convention, which --tolerance replaces.
 _USUAL_TOLERANCE = 0.05
-# Among hundreds of arms, only as many of the leaders are tried against the rest as make this many pairs.
+# For speed, only as many leaders are tried against the rest as make this many pairs. That can only delay a verdict.
 _MOST_PAIRS = 20_000
 # An end of a lift's interval is sought up to 2^this times as far off as the first step, and then to 2^-this of that.
 _DOUBLINGS = 24
@@ -24,10 +24,9 @@ class Verdict:
     """The evidence in some visits. If it is `withheld`, no arm counts as beaten."""
 
     def __init__(self, visits: Visits, question: Question, withheld: bool) -> None:
-        self.visits, self._question, self._withheld = visits, question, withheld
+        self.visits, self._question = visits, question
         self.sign = -1 if question.lower_is_better else 1
-        found = visits.n_arms, visits.arms, visits.rewards, visits.counts, visits.prices, question.reward_range
-        self.comparison = Comparison(visits, samples_of(*found))
+        self.comparison = Comparison(visits, samples_of(visits, question.reward_range))
         lowest, highest = (float(visits.rewards.min()), float(visits.rewards.max())) if len(visits.arms) else (0.0, 0.0)
         if lowest == highest:
             # Rewards that have all been one amount are sales, and a visitor may yet not buy.
@@ -38,8 +37,10 @@ class Verdict:
         self._run = self._rule.new_run(n_arms=question.tested, lowest=lowest, highest=highest, low=low, high=high)
         # Making an arm takes longer than testing it, so the same two serve for every test.
         self._two_arms = self._rule.new_arm(), self._rule.new_arm()
-        # The pairs of an arm and a rival that it would beat, but for the recent data.
-        self.reversed: list[tuple[int, int]] = []
+        # An arm and a rival that it would beat, but for the recent data.
+        self.reversals: list[tuple[int, int]] = []
+        self.beaten = [False] * visits.n_arms if withheld else self._find_beaten(self.reversals)
+        self.finalists = [] if withheld else self._find_finalists(self.reversals)
 
     @cached_property
     def ranked(self) -> list[int]:
@@ -47,23 +48,6 @@ class Verdict:
         samples = self.comparison.samples
         known = [arm for arm, sample in enumerate(self.comparison.plain) if sample.moments.count]
         return sorted(known, key=lambda arm: (not samples[arm].moments.count, -self.sign * samples[arm].moments.mean))
-
-    @cached_property
-    def beaten(self) -> list[bool]:
-        arms = range(self.visits.n_arms)
-        beaten = [not self._withheld and any(self._beats(other, arm) for other in self._leaders) for arm in arms]
-        # Arms that ran at different times can beat one another in a ring.
-        return [False] * len(arms) if all(beaten) else beaten
-
-    @cached_property
-    def finalists(self) -> list[int]:
-        """The one arm that is not beaten; or several that are each within the tolerance of the best; or none yet."""
-        left = [arm for arm, beaten in enumerate(self.beaten) if not beaten]
-        if self._withheld or len(left) == 1:
-            return [] if self._withheld else left
-        tried = [arm for arm in self.ranked if arm in self._leaders and not self.beaten[arm]]
-        good = [arm for arm in tried if all(rival == arm or self._beats(arm, rival, self.tolerance) for rival in left)]
-        return good if len(good) > 1 else []
 
     @cached_property
     def tolerance(self) -> float:
@@ -108,14 +92,30 @@ class Verdict:
 
         return sorted(self.ranked, key=cautious_mean, reverse=True)[: _MOST_PAIRS // self.visits.n_arms]
 
-    def _beats(self, arm: int, rival: int, tolerance: float = 0.0) -> bool:
+    def _find_beaten(self, reversals: list[tuple[int, int]]) -> list[bool]:
+        arms = range(self.visits.n_arms)
+        beaten = [any(self._beats(leader, arm, 0.0, reversals) for leader in self._leaders) for arm in arms]
+        # Arms that ran at different times can beat one another in a ring.
+        return [False] * len(arms) if all(beaten) else beaten
+
+    def _find_finalists(self, reversals: list[tuple[int, int]]) -> list[int]:
+        """The one arm that is not beaten; or several that are each within the tolerance of the best; or none yet."""
+        left = [arm for arm, beaten in enumerate(self.beaten) if not beaten]
+        if len(left) == 1:
+            return left
+        tried = [arm for arm in self.ranked if arm in self._leaders and not self.beaten[arm]]
+        good = [a for a in tried if all(a == b or self._beats(a, b, self.tolerance, reversals) for b in left)]
+        return good if len(good) > 1 else []
+
+    def _beats(self, arm: int, rival: int, tolerance: float, reversals: list[tuple[int, int]]) -> bool:
+        """A lead that the recent data reverse does not count, and is added to `reversals`."""
         high, low = self.comparison.pair(arm, rival)[:: self.sign]
         if arm == rival or not self.is_above(high, low, tolerance):
             return False
         # A test that is over cannot wait to see whether its last few days were only its weekend.
         first, second = (arm, rival)[:: self.sign]
         if self.comparison.has_lately_fallen(first, second, tolerance, whole_week=self._question.finished):
-            self.reversed.append((arm, rival))
+            reversals.append((arm, rival))
             return False
         return True
 

@@ -1,28 +1,28 @@
 """Counts, means and logs in one form: rows that each stand for some visitors with the same reward."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bandit_agents.analysis.advice.samples import two_rewards
+from bandit_gym.arrays import Floats, Mask
 from bandit_gym.tables import Counts, Log, Means
-from bandit_gym.tables.data import Floats, Integers
-from bandit_gym.tables.durations import DAY
+from bandit_gym.tables.data import Integers
+from bandit_gym.tables.durations import DAY, HOUR, WEEK
 from bandit_gym.tables.periods import periods_of, varies_within_an_arm
 
-Mask = NDArray[np.bool_]
-_Cell = TypeVar("_Cell", bound=np.generic)
-# A day with less than this share of the busiest day's visitors shows too little to count towards a week.
+_BY_ROW = "arms", "rewards", "counts", "probabilities", "times", "reward_times", "given_periods", "rows"
+# A day with less than this share of the busiest day's visitors shows too little to count towards a week: a convention.
 _QUIET_DAY = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Visits:
-    """The fields from `arms` to `rows` have an entry for each row."""
+    """The fields in `_BY_ROW` have an entry for each row."""
 
     n_arms: int
     arms: Integers
@@ -31,7 +31,7 @@ class Visits:
     probabilities: Floats | None = None
     times: Floats | None = None
     reward_times: Floats | None = None
-    given_periods: Integers | None = None
+    given_periods: Integers | None = None  # those of counts or means; a log has none
     rows: NDArray[np.generic] | None = None
     dated: bool = False
     prices: Floats | None = None
@@ -39,11 +39,10 @@ class Visits:
     @classmethod
     def of(cls, table: Counts | Means | Log, signed: bool) -> Self:
         """`signed` says that rewards can be below 0."""
-        n_arms = len(table.names)
+        n_arms, dated = len(table.names), table.dated
         if isinstance(table, Log):
-            logged = table.probabilities, table.times, table.reward_times
-            ones = np.ones(len(table.arms))
-            return cls(n_arms, table.arms, table.rewards, ones, *logged, None, table.rows, table.dated, table.prices)
+            visits = cls(n_arms, table.arms, table.rewards, np.ones(len(table.arms)), table.probabilities, table.times)
+            return replace(visits, reward_times=table.reward_times, rows=table.rows, dated=dated, prices=table.prices)
         prices = None
         if isinstance(table, Counts):
             visitors, sales = table.by_period or (table.visitors[:, None], table.conversions[:, None])
@@ -54,7 +53,7 @@ class Visits:
         _, arms, periods = np.nonzero(counts > 0)
         times = None if table.times is None else table.times[periods]
         found = arms, rewards[counts > 0], counts[counts > 0]
-        return cls(n_arms, *found, times=times, given_periods=periods, dated=table.dated, prices=prices)
+        return cls(n_arms, *found, times=times, given_periods=periods, dated=dated, prices=prices)
 
     @cached_property
     def periods(self) -> Integers:
@@ -83,24 +82,30 @@ class Visits:
         busy = self.times[(visitors >= _QUIET_DAY * visitors.max())[days]]
         return float(busy.min()), float(busy.max())
 
+    @property
+    def only_dates(self) -> bool:
+        return self.times is not None and self.dated and len(self.times) > 0 and not np.ptp(self.times % DAY)
+
+    @property
+    def duration(self) -> float:
+        return self.span[1] - self.span[0] + DAY * self.only_dates
+
+    def days_to_a_week(self) -> int:
+        # A week's first and last visitors do not come at the very stroke of midnight.
+        return max(math.ceil((WEEK - HOUR - self.duration) / DAY), 0) if self.dated else 0
+
+    def visitors_a_day(self) -> float:
+        """Over the last week. NaN without dates, or with under a day of them."""
+        if self.times is None or not self.dated or self.duration < DAY - HOUR:
+            return math.nan
+        end = self.span[1]
+        recent = self.counts[(self.times > end - WEEK) & (self.times <= end)].sum()
+        return float(recent * DAY / min(self.duration, WEEK))
+
     def where(self, kept: Mask) -> Self:
         if kept.all():
             return self
-
-        def part(values: NDArray[_Cell] | None) -> NDArray[_Cell] | None:
-            return None if values is None else values[kept]
-
-        return replace(
-            self,
-            arms=self.arms[kept],
-            rewards=self.rewards[kept],
-            counts=self.counts[kept],
-            probabilities=part(self.probabilities),
-            times=part(self.times),
-            reward_times=part(self.reward_times),
-            given_periods=part(self.given_periods),
-            rows=part(self.rows),
-        )
+        return replace(self, **{name: rows[kept] for name in _BY_ROW if (rows := getattr(self, name)) is not None})
 
     def of_arms(self, names: tuple[str, ...], wanted: list[str]) -> Self:
         """With the wanted arms alone, numbered in their order. One that is not among the names has no rows."""
@@ -129,3 +134,10 @@ def _like_means(table: Means, signed: bool) -> tuple[Floats, Floats]:
     share_above, varies = below / (below + above), variances > 0
     rewards = np.array([table.means + above * varies, table.means - below * varies])
     return rewards, np.array([share_above, 1 - share_above]) * table.visitors
+
+
+def two_rewards(variances: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """How far below and above their mean two rewards lie, given their variance and third moment ÷ variance."""
+    far = (np.abs(slopes) + np.sqrt(slopes**2 + 4 * variances)) / 2
+    near = variances / far
+    return np.where(slopes > 0, near, far), np.where(slopes > 0, far, near)

@@ -1,4 +1,4 @@
-"""Time that must pass: for a visitor to convert, and for a test to see a whole week."""
+"""Which visitors have had the time to convert."""
 
 import math
 from collections.abc import Sequence
@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bandit_agents.analysis.advice.visits import Visits
+from bandit_gym.arrays import Floats
 from bandit_gym.tables import Counts, Log, Means
-from bandit_gym.tables.data import Floats
-from bandit_gym.tables.durations import DAY, HOUR, WEEK, in_words
+from bandit_gym.tables.durations import DAY, in_words
 from bandit_gym.text import printable
 
 # Conversions to come are too few to matter at this share of the standard error of those that came. The benchmark
 # of late conversions in docs/validation.md has the error rates that follow.
 _NEGLIGIBLE = 0.25
+# Without a window, a test must have run for this many waits, or longer delays may be unseen: a convention.
+_FEWEST_WAITS = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Waiting:
     counted: Visits
     still_to_come: float = 0.0  # the conversions of the others, if they convert as these did
     note: str = ""
-    doubt: str = ""  # why there can be no verdict yet
+    why_no_verdict: str = ""
 
 
 def settled(visits: Visits, names: Sequence[str], window: float | None, finished: bool, now: float) -> Waiting:
@@ -45,7 +47,7 @@ def settled(visits: Visits, names: Sequence[str], window: float | None, finished
     else:
         wait = window
     # Where there are only dates and the last still has visits, that day may not be over.
-    old = ages > wait if wait > 0 and ages.min() == 0 and _only_dates(visits) else ages >= wait
+    old = ages > wait if wait > 0 and ages.min() == 0 and visits.only_dates else ages >= wait
     counted = visits.where(old)
 
     young = visits.visitors - counted.visitors
@@ -56,21 +58,18 @@ def settled(visits: Visits, names: Sequence[str], window: float | None, finished
     if young.any() and old.any():
         notes.append(f"The {young.sum():,.0f} visitors of the last {span} may yet convert, so the means omit them.")
     silent = np.flatnonzero((sales + early == 0) & (visits.visitors > 0)).tolist()
-    doubt = ""
     if not old.any():
-        doubt = (
-            f"No visitor has had {span} to convert yet, so the means are only those so far, and the shares are even."
-        )
+        why = f"No visitor has had {span} to convert yet, so the means are only those so far, and the shares are even."
     elif window is None and delays.any() and silent and not finished:
-        doubt = f"{printable(names[silent[0]])} has no conversion, but may only be slow; give the --window."
-    elif window is None and 2 * wait > ages.max():
-        doubt = (
-            "Conversions take over half as long as the test has run, so later ones may be unseen; give the --window."
-        )
-    elif not finished and (days := days_to_a_week(counted)):
-        doubt = f"A verdict waits {in_words(days * DAY)} for a whole week of counted visitors, or for --finished."
+        why = f"{printable(names[silent[0]])} has no conversion, but may only be slow; give the --window."
+    elif window is None and _FEWEST_WAITS * wait > ages.max():
+        why = "Conversions take over half as long as the test has run, so later ones may be unseen; give the --window."
+    elif not finished and (days := counted.days_to_a_week()):
+        why = f"A verdict waits {in_words(days * DAY)} for a whole week of counted visitors, or for --finished."
+    else:
+        why = ""
     to_come = float((young * sales / counted.visitors.clip(1) - early).clip(0).sum())
-    return Waiting(counted, to_come, " ".join(notes), doubt)
+    return Waiting(counted, to_come, " ".join(notes), why)
 
 
 def _usual_wait(ages: Floats, delays: Floats) -> float:
@@ -90,43 +89,9 @@ def _usual_wait(ages: Floats, delays: Floats) -> float:
 
 def present(table: Counts | Means | Log) -> float:
     """The latest time in the table."""
-    found = [
-        times for times in (table.times, table.reward_times if isinstance(table, Log) else None) if times is not None
-    ]
-    return max((float(np.fmax.reduce(times, initial=-math.inf)) for times in found), default=math.nan)
-
-
-def days_to_a_week(visits: Visits) -> int:
-    # A week's first and last visitors do not come at the very stroke of midnight.
-    return max(math.ceil((WEEK - HOUR - _covered(visits)) / DAY), 0) if visits.dated else 0
-
-
-def visitors_a_day(visits: Visits) -> float:
-    """Over the last week. NaN without dates, or with under a day of them."""
-    if visits.times is None or not visits.dated or _covered(visits) < DAY - HOUR:
-        return math.nan
-    end = visits.span[1]
-    recent = visits.counts[(visits.times > end - WEEK) & (visits.times <= end)].sum()
-    return float(recent * DAY / min(_covered(visits), WEEK))
-
-
-def week_weights(visits: Visits) -> Floats:
-    """For each row, 1 ÷ how often its time of the week came round. A test of nine days then has one weekend."""
-    if visits.times is None or not visits.dated or not len(visits.times):
-        return np.ones(len(visits.arms))
-    start, end = visits.span
-    times = visits.times.clip(start, end)
-    rounds: Floats = 1 + (times - start) // WEEK + (end - times) // WEEK
-    return 1 / rounds
-
-
-def _covered(visits: Visits) -> float:
-    start, end = visits.span
-    return end - start + DAY * _only_dates(visits)
-
-
-def _only_dates(visits: Visits) -> bool:
-    return visits.times is not None and visits.dated and len(visits.times) > 0 and not np.ptp(visits.times % DAY)
+    columns = table.times, table.reward_times if isinstance(table, Log) else None
+    latest = (float(np.fmax.reduce(times, initial=-math.inf)) for times in columns if times is not None)
+    return max(latest, default=math.nan)
 
 
 def _span(length: float, visits: Visits) -> str:

@@ -1,12 +1,14 @@
 """The advice in words and rounded numbers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from bandit_agents.analysis.advice.forecast import POWER, Forecast
-from bandit_gym.tables.data import Floats
+from bandit_agents.analysis.advice.verdict import Verdict
+from bandit_gym.arrays import Floats, Mask
+from bandit_gym.tables import Counts, Log, Means
 from bandit_gym.tables.description import counted
 from bandit_gym.text import printable
 
@@ -27,6 +29,36 @@ def listed(names: Sequence[str], last_word: str = "and") -> str:
 
 def margin(tolerance: float, are_rates: bool) -> str:
     return f"{float(f'{100 * tolerance:.2g}'):g} percentage points" if are_rates else _rounded(tolerance, tolerance, 2)
+
+
+def drop(beaten: Sequence[str]) -> str:
+    return f"Drop {listed(beaten)}: {'it is' if len(beaten) == 1 else 'they are'} beaten." if beaten else ""
+
+
+def limits(data: Counts | Means | Log) -> Iterator[str]:
+    """What a verdict does not show."""
+    if data.other_outcomes:
+        yield f"The arms were not compared on {listed(list(map(repr, data.other_outcomes)), 'or')}."
+    if isinstance(data, Counts) and data.repeatable:
+        yield (
+            "This takes one conversion a visitor at most; if a visitor can have several, give a log, or a mean "
+            "and its deviation."
+        )
+
+
+def obstacles(verdict: Verdict, compared: Mask, names: Sequence[str]) -> Iterator[str]:
+    """What more visitors alone may not mend."""
+    if apart := np.flatnonzero((verdict.visits.visitors > 0) & ~compared).tolist():
+        yield (
+            f"The split moved, and the data do not show when {printable(names[apart[0]])} ran beside the others: "
+            "run them together and give the times, or leave it out."
+        )
+    if verdict.reversals:
+        arm, rival = (printable(names[each]) for each in verdict.reversals[0])
+        yield (
+            f"{arm} has lately done clearly worse against {rival} than it did before; if that lasts, keep only the "
+            "rows since the change."
+        )
 
 
 def outlook(forecasts: Sequence[Forecast], days: Sequence[float], names: Sequence[str], even: bool) -> str:
