@@ -1,4 +1,8 @@
-"""An agent that many processes share through a database, and the log that it keeps there."""
+"""An agent that many processes share through a database, and the log that it keeps there.
+
+A `Database` is the connection, and a `Store` has the statements. A `Replica` is a worker's copy of the agent, which its
+`Journal` keeps up to date with the stored events, and adds to them.
+"""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING, TypeVar

@@ -30,7 +30,7 @@ class Backend:
     set_up: Callable[[Connection], None]  # for each new connection
     insert: Callable[[Table], sqlite.Insert | postgresql.Insert]
     clock: str  # the database's own time, in Unix seconds
-    take_turn: tuple[str, ...]  # begins a transaction, once no other writer has its turn
+    begin: tuple[str, ...]  # begins a transaction, once no other writer is in one
 
 
 def backend_of(address: Address, timeout: float, *, create: bool) -> Backend:
@@ -94,7 +94,7 @@ def _postgresql(url: URL, timeout: float) -> Backend:
     milliseconds = ceil(1000 * timeout)
 
     def set_up(connection: Connection) -> None:
-        # A worker that hangs in its turn loses it. And a plan made while the table was small must still use its index.
+        # A worker that hangs loses its lock. And a plan made while the table was small must still use its index.
         connection.exec_driver_sql(
             f"SET lock_timeout = {milliseconds}; SET idle_in_transaction_session_timeout = {ceil(milliseconds / 2)}; "
             "SET enable_seqscan = off; SET jit = off"

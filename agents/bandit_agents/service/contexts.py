@@ -1,11 +1,10 @@
 """From a dict of numbers and categories to the row of features that a policy reads."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from numbers import Number
-from typing import Self, TypeAlias, cast
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -56,12 +55,6 @@ def checked_by_arm(context: object) -> dict[str, Context]:
     return {inputs.text("an arm in the context", arm): checked(row) for arm, row in entries}
 
 
-def stored(text: str, arm: str | None) -> Context:
-    """The context in an event. If each arm had its own, it is the chosen arm's, kept under that arm's name."""
-    context: dict[str, Context] = json.loads(text)
-    return context[arm] if arm and isinstance(context.get(arm), dict) else cast(Context, context)
-
-
 @dataclass(frozen=True)
 class Features:
     """The first context fixes the names. Each number has a feature, and each category takes one when it first comes.
@@ -105,8 +98,8 @@ class Features:
         features = reduce(type(self).including, by_arm.values(), self)
         return {arm: features.row(context) for arm, context in by_arm.items()}
 
-    def left_out(self, context: Context) -> list[str]:
-        """Its categories for which there is no room."""
+    def without_room(self, context: Context) -> list[str]:
+        """Its categories that get no feature."""
         return [label for label in _by_label(context) if label not in self.places][self.length - len(self.places) :]
 
     def row(self, context: Context) -> Floats:

@@ -1,5 +1,6 @@
 """One connection, which outlasts threads, forks and restarts of the server."""
 
+import math
 import os
 import threading
 import time
@@ -17,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Database:
-    """Outside `turn`, each statement is a transaction of its own."""
+    """Outside `transaction`, each statement is a transaction of its own."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend, self.lock = backend, threading.RLock()
@@ -63,13 +64,13 @@ class Database:
             if self._running:
                 return work()
             # The wait behind other threads counts, but the work's own time before it met the lock does not.
-            patience, deadline, may_reconnect = self.backend.timeout - (time.monotonic() - called), 0.0, True
+            patience, deadline, may_reconnect = self.backend.timeout - (time.monotonic() - called), math.inf, True
             while True:
                 try:
                     self._running = True
                     return work()
                 except DBAPIError as error:
-                    deadline = deadline or time.monotonic() + patience
+                    deadline = min(deadline, time.monotonic() + patience)
                     if is_busy(error.orig) and time.monotonic() < deadline:
                         continue
                     self.close()
@@ -88,9 +89,9 @@ class Database:
         raise OSError(f"{self.backend.name}: {cause}")
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """A transaction, for which writers queue."""
-        for statement in self.backend.take_turn:
+    def transaction(self) -> Iterator[None]:
+        """Writers queue for it."""
+        for statement in self.backend.begin:
             self.execute(statement, {})
         try:
             yield

@@ -43,7 +43,7 @@ class Journal:
         """The first try takes no lock. A worker that loses the race queues, so that it is not always outrun."""
         event = self._attempt(propose, id)
         if event is None:
-            with self._store.database.turn():
+            with self._store.database.transaction():
                 while event is None:
                     event = self._attempt(propose, id)
         return event

@@ -41,9 +41,8 @@ def of(store: Store) -> pd.DataFrame:
     rows = json.loads(f"[{','.join(contexts)}]")
     # With no policy at hand, only the shape shows this. A visitor's context can never hold a dict.
     by_arm = bool(rows) and isinstance(rows[0].get(choices[0][2]), dict)
-    described = pd.DataFrame(
-        [row[arm] for row, arm in zip(rows, log["arm"], strict=True)] if by_arm else rows, log.index
-    )
+    rows = [row[arm] for row, arm in zip(rows, log["arm"], strict=True)] if by_arm else rows
+    described = pd.DataFrame(rows, log.index)
     # As a category, a postcode stays text.
     log = log.join(described.astype(dict.fromkeys(described.select_dtypes(exclude="number"), "category")))
     log.attrs = {"window": settings["window"], "context": list(described.columns)}

@@ -8,8 +8,7 @@ import numpy as np
 from bandit_agents.agent.agent import Agent
 from bandit_agents.rules.policy import Policy
 from bandit_agents.rules.stopping_rule import StoppingRule
-from bandit_agents.service import contexts
-from bandit_agents.service.contexts import Features
+from bandit_agents.service.contexts import Context, Features
 from bandit_agents.service.schema import Event
 from bandit_agents.service.store import PAGE, Store
 from bandit_gym.arrays import Floats
@@ -43,7 +42,7 @@ class Replica:
         agent, arm = self.agent, event.arm or ""
         if event.kind == "choice":
             if event.context is not None:
-                self.features = self.features.including(contexts.stored(event.context, event.arm))
+                self.features = self.features.including(self._context(event.context, arm))
             # Even if its 0 follows at once: a choice is when a prior is fitted, here as in the worker that made it.
             agent.await_reward(arm)
             if self.amends:
@@ -79,15 +78,16 @@ class Replica:
     def _count_live_arms(self) -> int:
         return int(np.count_nonzero(~self.agent.retired))
 
+    def _context(self, text: str, arm: str) -> Context:
+        """If each arm had its own, an event keeps the chosen arm's, under that arm's name."""
+        context: Context = json.loads(text)[arm] if self.agent.policy.uses_arm_features else json.loads(text)
+        return context
+
     def _row(self, event: Event) -> Floats | None:
-        return (
-            self.features.row(contexts.stored(event.context, event.arm))
-            if self.features.length and event.context
-            else None
-        )
+        text, arm = event.context, event.arm or ""
+        return self.features.row(self._context(text, arm)) if self.features.length and text else None
 
 
 def snapshot_of(agent: Agent, features: Features, settled: int) -> str:
-    return json.dumps(
-        {"agent": agent.to_json(), "kinds": features.kinds, "places": features.places, "settled": settled}
-    )
+    parts = {"agent": agent.to_json(), "kinds": features.kinds, "places": features.places, "settled": settled}
+    return json.dumps(parts)

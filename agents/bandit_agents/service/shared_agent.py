@@ -24,6 +24,7 @@ from bandit_agents.service.schema import Event
 from bandit_agents.service.settings import Settings, classes_of, differences, values_by_name
 from bandit_agents.service.store import News, Store
 from bandit_gym import checks
+from bandit_gym.arrays import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -110,7 +111,10 @@ class SharedAgent:
         self._database = Database(backend_of(database, checks.check_positive("timeout", timeout, 1e6), create=True))
         self._store = Store(self._database)
         try:
-            self._database.run(lambda: self._open(given, asked))
+            stored = self._database.run(partial(self._stored_settings, given, asked))
+            self._restore = partial(Replica, classes=classes_of(given), amends=stored.amends)
+            self._journal, self._label = Journal(self._store, self._restore), given.policy.label
+            self._database.run(partial(self._check_is_same_agent, given, asked, stored))
         finally:
             # Some servers fork their workers without telling Python.
             self.close()
@@ -136,33 +140,28 @@ class SharedAgent:
         by_arm = contexts.checked_by_arm(context) if self._uses_arm_features else {}
         described = None if by_arm or context is None else contexts.checked(context)
         arms = None if available is None else inputs.available(available)
+        without_room: list[str] = []
 
         def propose(replica: Replica, news: News) -> Event:
             if news.history:
                 return news.history[0]
-            now, number, agent = news.now if moment is None else moment, replica.last.number + 1, replica.agent
-            features = replica.features
+            now, features = news.now if moment is None else moment, replica.features
             row = features.rows_shown_to_policy(by_arm) if by_arm else features.shown_to_policy(described)
-            if abs(now - self._last_look) >= self._window / _LOOKS_A_WINDOW:
-                if through := replica.due(now, self._window, self._store):
-                    return Event(number, now, "settle", through=through)
-                self._last_look = now
-            if self._seed is not None:
-                # Workers with one seed must not draw the same numbers.
-                agent.reseed(self._seed, number)
-            explore = _usual_explore(replica) if self._explore is None else self._explore
-            arm, probability = agent.choose(arms, row, explore=explore)
-            # The replica learns of the choice as every other does: from the database.
-            agent.cancel(arm)
-            name = (agent.names or ())[arm]
-            if row is not None and not self._warned and (lost := features.left_out(described or by_arm[name])):
-                self._warned = True
-                _LOGGER.warning("%r has no room to learn about %r; its n_features is too small", self, lost[0])
+            if settlement := self._settlement(replica, now):
+                return settlement
+            name, probability = self._draw(replica, arms, row)
+            if row is not None and not self._warned:
+                without_room[:] = features.without_room(described or by_arm[name])
             kept = {name: by_arm[name]} if by_arm else described
-            return Event(number, now, "choice", key, name, probability, context=json.dumps(kept) if kept else None)
+            context = json.dumps(kept) if kept else None
+            return Event(replica.last.number + 1, now, "choice", key, name, probability, context=context)
 
+        # Closed windows are settled first. A step of their own would cost each choice another trip to the database.
         while (event := self._database.run(partial(self._journal.record, propose, key))).kind == "settle":
             pass
+        if without_room and not self._warned:
+            self._warned = True
+            _LOGGER.warning("%r has no room to learn about %r; its n_features is too small", self, without_room[0])
         assert event.arm is not None
         assert event.probability is not None
         return Decision(key, event.arm, event.probability)
@@ -265,18 +264,39 @@ class SharedAgent:
     def __repr__(self) -> str:
         return f"SharedAgent({self._database.backend.name!r}, {self._label})"
 
-    def _open(self, given: Agent, asked: Settings) -> None:
+    def _stored_settings(self, given: Agent, asked: Settings) -> Settings:
         if not self._store.exists():
             self._store.create(asked.to_json(), snapshot_of(given, Features(given.n_features), 0))
-        stored, self._label = Settings.from_json(self._store.settings()), given.policy.label
-        self._restore = partial(Replica, classes=classes_of(given), amends=stored.amends)
-        self._journal = Journal(self._store, self._restore)
+        return Settings.from_json(self._store.settings())
+
+    def _check_is_same_agent(self, given: Agent, asked: Settings, stored: Settings) -> None:
         if stored.rules != asked.rules:
             found = [f"it has {stored.rules}, not {asked.rules}"]
         else:
             found = differences(stored, asked, given, self._journal.catch_up()[0].agent)
         if found:
             raise ValueError(f"{self._database.backend.name} holds another agent: {'; '.join(found)}")
+
+    def _settlement(self, replica: Replica, now: float) -> Event | None:
+        """The event that closes the windows that are due. After finding none, it does not look for a while."""
+        if abs(now - self._last_look) >= self._window / _LOOKS_A_WINDOW:
+            if through := replica.due(now, self._window, self._store):
+                return Event(replica.last.number + 1, now, "settle", through=through)
+            self._last_look = now
+        return None
+
+    def _draw(
+        self, replica: Replica, arms: list[str] | list[bool] | None, row: Floats | dict[str, Floats] | None
+    ) -> tuple[str, float]:
+        agent = replica.agent
+        if self._seed is not None:
+            # Workers with one seed must not draw the same numbers.
+            agent.reseed(self._seed, replica.last.number + 1)
+        explore = _usual_explore(replica) if self._explore is None else self._explore
+        arm, probability = agent.choose(arms, row, explore=explore)
+        # The replica learns of the choice as every other does: from the database.
+        agent.cancel(arm)
+        return (agent.names or ())[arm], probability
 
     def _tried(self, replica: Replica, event: Event) -> Event:
         """On a copy first, since a stored event that the agent refused would stop every worker."""

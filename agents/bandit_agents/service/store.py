@@ -45,7 +45,7 @@ class Store:
 
     def create(self, settings: str, snapshot: str) -> None:
         """Unless another worker is first."""
-        with self.database.turn():
+        with self.database.transaction():
             if not self.exists():
                 connection = self.database.connection
                 TABLES.create_all(connection, checkfirst=False)
