@@ -55,7 +55,7 @@ def test_a_reward_counts_once_and_a_later_one_replaces_it(database):
         assert totals(one) == totals(other) == pytest.approx({"Basic": 0, "Pro": total})
         log = one.log()
         assert log.reward.tolist() == [total]
-        assert (log.reward_time - log.time).dt.total_seconds().tolist() == [1 if seconds == 2 else seconds]
+        assert (log.reward_time - log.time).dt.total_seconds().tolist() == [1]
     assert one.agent.pulls.tolist() == [0, 1]
 
 
