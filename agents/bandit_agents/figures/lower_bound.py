@@ -1,10 +1,8 @@
 """Lai and Robbins's (1985) bound: in the long run, no sound policy's regret grows slower than C · ln t."""
 
-import numpy as np
-
-from bandit_gym import Problem, checks
+from bandit_agents.results.divergences import divergences_from_best
+from bandit_gym import Problem
 from bandit_gym.rewards import regret
-from bandit_gym.rules.arm_fields import draw_arms
 
 
 def lai_robbins_constant(problem: Problem) -> float | None:
@@ -13,18 +11,12 @@ def lai_robbins_constant(problem: Problem) -> float | None:
     Args:
         problem: The problem whose regret is bounded.
     """
-    if not problem.fixed or type(problem).divergence is Problem.divergence:
+    if (divergences := divergences_from_best(problem)) is None:
         return None
-    arms = draw_arms(problem, np.zeros(1, np.uint64), 0)
     means = problem.expected_rewards
-    best, constant = float(means.max()), 0.0
-    gaps = regret(best, means)
-    for arm in np.flatnonzero(gaps).tolist():
-        given = problem.divergence(arms.one_arm(arm), best)
-        divergence = checks.check_number(f"{type(problem).__name__}.divergence of arm {arm}", given, -np.inf, np.inf)
-        if divergence <= 0:
-            # Rounding has swallowed the gap: no run is long enough for the bound to hold.
-            return None
-        # An arm that could never be the best has an infinite divergence, and costs nothing in the long run.
-        constant += float(gaps[arm]) / divergence
-    return constant
+    worse = [(gap, divergences[arm]) for arm, gap in enumerate(regret(float(means.max()), means).tolist()) if gap]
+    if any(divergence <= 0 for _, divergence in worse):
+        # Rounding has swallowed a gap: no run is long enough for the bound to hold.
+        return None
+    # An arm that could never be the best has an infinite divergence, and costs nothing in the long run.
+    return float(sum(gap / divergence for gap, divergence in worse))

@@ -52,7 +52,7 @@ class CompiledRunner:
         if self._group_bytes() > planning.MOST_BYTES_IN_A_GROUP:
             check_memory(self._group_bytes(), f"one run of {policy.label} for {steps:,} steps")
         self._lanes = self._program.layout.lanes
-        self._work = planning.work_in_a_pull(experiment, definition, self._lanes, self._problem.means_move)
+        self.work_in_a_pull = planning.work_in_a_pull(experiment, definition, self._lanes, self._problem.means_move)
         self._kernel: Kernel | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -79,7 +79,7 @@ class CompiledRunner:
 
     def blocks(self) -> list[range]:
         return planning.blocks(
-            self.experiment.runs, self._lanes, self._work * self.experiment.steps, self._group_bytes()
+            self.experiment.runs, self._lanes, self.work_in_a_pull * self.experiment.steps, self._group_bytes()
         )
 
     def play(self, runs: range, count: CountPulls) -> Block:
@@ -144,7 +144,7 @@ class CompiledRunner:
 
     def _calls(self, runs: int) -> Iterator[tuple[int | None, int, int]]:
         """For each call of the kernel: the phase that it starts, if any, and its first step and end."""
-        steps, stride = self.experiment.steps, max(1, planning.WORK_IN_A_CALL // (self._work * runs))
+        steps, stride = self.experiment.steps, max(1, planning.WORK_IN_A_CALL // (self.work_in_a_pull * runs))
         starts = [0, *(step for step in self.experiment.problem.phase_starts if step < steps)]
         for phase, (start, end) in enumerate(zip(starts, [*starts[1:], steps], strict=True)):
             for first in range(start, end, stride):

@@ -15,7 +15,7 @@ _MOST_ARMS_WITHOUT_A_TREE, _MOST_COSTLY_ARMS_IN_LANES = 200, 4000
 MOST_BYTES_IN_A_GROUP, _MOST_BYTES_IN_A_BLOCK = 64 * 2**20, 4 * 2**20
 # Work is counted in cheap scores, of about a tenth of a nanosecond. The rest of a pull costs as much as this many.
 _WORK_IN_A_PULL, _WORK_IN_A_COSTLY_SCORE, _SLOWDOWN_OF_ONE_LANE = 20, 25, 5
-_SLOWDOWN_OF_PYTHON = 10_000
+_WORK_IN_A_KEPT_SCORE, _SLOWDOWN_OF_PYTHON = 100, 10_000
 _LEAST_WORK_IN_A_BLOCK, _MOST_WORK_IN_A_BLOCK = 5 * 10**7, 2 * 10**9
 # Between calls of the kernel, Python can show progress and stop.
 WORK_IN_A_CALL = 2 * 10**8
@@ -40,12 +40,9 @@ def work_in_a_pull(experiment: Experiment, definition: Definition, lanes: int, m
     arrays = sum(array.size for array in definition.arm_arrays.values()) // _SLOWDOWN_OF_ONE_LANE
     work = _WORK_IN_A_PULL + scores * ((_WORK_IN_A_COSTLY_SCORE if costly else 1) + arrays)
     work += problem.n_arms * _WORK_IN_A_COSTLY_SCORE * (problem.changes or means_move)
-    work += (
-        problem.has_arm_features
-        * problem.n_arms
-        * problem.n_features
-        * (_WORK_IN_A_COSTLY_SCORE + problem.n_features // _SLOWDOWN_OF_ONE_LANE)
-    )
+    work += _WORK_IN_A_KEPT_SCORE * (definition.costly_score and definition.keeps_scores)
+    arm_features = problem.has_arm_features * problem.n_arms * problem.n_features
+    work += arm_features * (_WORK_IN_A_COSTLY_SCORE + problem.n_features // _SLOWDOWN_OF_ONE_LANE)
     return work * (_SLOWDOWN_OF_ONE_LANE if lanes == 1 else 1) * (1 if definition.compiled else _SLOWDOWN_OF_PYTHON)
 
 

@@ -11,6 +11,7 @@ class Runner(Protocol):
 
     experiment: Experiment
     thread_safe: bool
+    work_in_a_pull: int  # roughly, beside other runners
 
     def describe(self) -> Description: ...
     def prepare(self) -> object: ...

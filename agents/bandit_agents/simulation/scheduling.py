@@ -64,8 +64,8 @@ class Scheduler:
         return wholes
 
     def _submit(self, runners: Sequence[Runner], pool: DaemonThreads) -> Iterator[None]:
-        """Start one more job at each turn."""
-        for number, runner in enumerate(runners):
+        """Start one more job at each turn. The slowest policy goes first, so that it plays while the rest compile."""
+        for number, runner in sorted(enumerate(runners), key=lambda pair: -pair[1].work_in_a_pull):
             submit = self._workers.submitter(runner) if self._workers else None
             kept = set(self._store.kept(number) if self._store else ())
             for runs in _around(kept, runner.blocks()):

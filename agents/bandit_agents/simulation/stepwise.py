@@ -28,6 +28,8 @@ class StepwiseRunner:
 
     # Such players hold the interpreter's lock anyway, and may share a global random generator.
     thread_safe = False
+    # They keep the caller's thread busy, so they go last, while other threads finish.
+    work_in_a_pull = 0
 
     def __init__(self, experiment: Experiment, player: AnyPlayer) -> None:
         self.experiment, self.player = experiment, entrant(player, experiment)

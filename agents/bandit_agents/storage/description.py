@@ -10,6 +10,7 @@ import numpy as np
 
 from bandit_agents.files import release
 from bandit_agents.results.described import DescribedProblem, DescribedStop, Description
+from bandit_agents.results.divergences import divergences_from_best
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.rules.rule import Rule
 from bandit_agents.stopping import STOPPING_RULES, StoppingRule
@@ -17,8 +18,6 @@ from bandit_agents.storage.identity import fingerprint_of
 from bandit_agents.storage.named_rules import named
 from bandit_gym import checks
 from bandit_gym.problems import Problem, make_problem
-from bandit_gym.rewards import regret
-from bandit_gym.rules.arm_fields import draw_arms
 
 SETTINGS = tuple(field.name for field in fields(Experiment) if field.name not in ("problem", "stop", "compiled"))
 # Larger arrays are stored beside the JSON.
@@ -80,15 +79,10 @@ def facts_of(experiment: Experiment) -> Description:
         facts["expected_rewards"] = problem.expected_rewards
     if problem.redrawn or (problem.has_best_arm and "expected_rewards" not in facts):
         facts["first_means"] = experiment.first_means(range(experiment.runs))
-    if problem.fixed and type(problem).divergence is not Problem.divergence:
-        arms, means = draw_arms(problem, np.zeros(1, np.uint64), 0), problem.expected_rewards
-        best = float(means.max())
-        # A fault in `divergence` is for the figure to report. It must not cost the results.
-        with suppress(Exception):
-            facts["divergences"] = [
-                float(gap and problem.divergence(arms.one_arm(arm), best))
-                for arm, gap in enumerate(regret(best, means))
-            ]
+    # A fault in `divergence` is for the figure to report. It must not cost the results.
+    with suppress(Exception):
+        if divergences := divergences_from_best(problem):
+            facts["divergences"] = divergences
     return _plain(facts)
 
 
