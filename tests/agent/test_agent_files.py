@@ -109,3 +109,11 @@ def test_a_version_3_agent_opens_with_its_ledger_and_its_features():
         agent.amend(0, 0, True)
     agent = Agent.load(STORED.parent / "agent_v3_features.json")
     assert (agent.features, agent.estimates.tolist()) == (("age", "mobile"), [1, 3])
+
+
+def test_a_version_4_agent_opens_with_its_restart():
+    # Basic sold a hundred times and then failed ten times, which restarted it at the third. Pro then sold once.
+    agent = Agent.load(STORED.parent / "agent_v4.json")
+    assert (agent.policy.label, agent.restarts) == ("Restarting(PayoutGittins)", [103])
+    assert (agent.pulls.tolist(), agent.estimates.tolist()) == ([110, 1, 0], [0, 19, 0])
+    assert agent.fields()[1].horizon == 897

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from bandit_agents import Confident, Results
+from bandit_agents import Confident, Greedy, Restarting, Results
 from bandit_gym import TableBandit
 
 
@@ -12,3 +12,10 @@ def test_version_2_results_open_and_replay():
     assert test.recommended.tolist() == [1, 1]
     assert test.regret.tolist() == test.pulls[:, 0].tolist()
     assert results.history("test", 1).reward.sum() == test.total_reward[1] == test.pulls[1, 1]
+    assert not test.restarts.any()
+
+
+def test_stored_restarts_open():
+    # One arm that pays for a hundred pulls, and then stops.
+    result = Results.load(Path(__file__).parents[1] / "stored" / "results_v2_restarts.npz")["it"]
+    assert (result.policy, result.restarts.tolist()) == (Restarting(Greedy()), [1, 1])
