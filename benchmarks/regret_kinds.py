@@ -14,7 +14,7 @@ from timing import print_header, print_row
 from bandit_agents import POLICIES, EpsilonGreedy, ExploreThenCommit, Policy
 
 PROBLEMS, STEPS, RUNS = 30, 20_000, 16
-# The yardstick itself, and the policies for contexts, for naming the best arm and for restarts, which have other tables.
+# The yardstick itself, and the policies that have other tables: for contexts, the best arm and restarts.
 LEFT_OUT = {"UniformRandom", "LinUCB", "LinearThompson", "TopTwo", "SuccessiveRejects", "Restarting", "GLRKLUCB"}
 TUNED: dict[str, Policy] = {"EpsilonGreedy": EpsilonGreedy(1, decay=0.5), "ExploreThenCommit": ExploreThenCommit(500)}
 
