@@ -21,6 +21,9 @@ class OtherFrame(Protocol):
 OneSource: TypeAlias = "str | os.PathLike[str] | DataFrame | OtherFrame"
 Source: TypeAlias = "OneSource | Sequence[OneSource] | Mapping[str, OneSource]"
 
+# The columns of a SharedAgent's log before those of its contexts, and the one after them.
+LOG_COLUMNS, WINDOW_COLUMN = ("id", "time", "arm", "probability", "reward", "reward_time"), "window_seconds"
+
 _ANSWERS = {
     "totals": ("running", "separate"),
     "duplicates": ("drop", "keep"),

@@ -103,6 +103,7 @@ class Log:
         combined: How the rewards of one visitor's rows make one: "sum", "max", or None if the table does not show.
         possible_id: The title of a column that behaves like an id, but was not named as one.
         odd_id: An id that has far more rows than the others, as a placeholder or a robot has.
+        window: The seconds that a reward may take, if the table says, as a `SharedAgent`'s log does.
     """
 
     names: tuple[str, ...]
@@ -123,6 +124,7 @@ class Log:
     combined: str | None = "sum"
     possible_id: str = ""
     odd_id: str = ""
+    window: float | None = None
 
     def __post_init__(self) -> None:
         by_row = self.rewards, self.probabilities, self.times, self.reward_times, self.contexts, self.visitors

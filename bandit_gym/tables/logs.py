@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bandit_gym.tables import events, headings, ids, time_columns, times
-from bandit_gym.tables.choices import Choices, option
+from bandit_gym.tables import events, headings, ids, shared_log, time_columns, times
+from bandit_gym.tables.choices import WINDOW_COLUMN, Choices, option
 from bandit_gym.tables.column import Column, Table
 from bandit_gym.tables.data import Floats, Integers, Log
 from bandit_gym.tables.description import counted, describe
@@ -18,7 +18,7 @@ from bandit_gym.tables.sheet import Sheet
 from bandit_gym.tables.summary_rows import SUMMARY, is_summary
 from bandit_gym.tables.visitors import by_visitor
 
-_NUMERIC = ("reward", "price", "probability")
+_NUMERIC = ("reward", "price", "probability", "window")
 
 
 def read(sheet: Sheet, choices: Choices) -> Log:
@@ -78,6 +78,7 @@ def read(sheet: Sheet, choices: Choices) -> Log:
         visitors=visitors,
         combined=combined,
         possible_id="" if visitors is not None or "id" in header.named else ids.possible(unused, arms),
+        window=_window(numbers["window"], marks) if "window" in roles else None,
         odd_id="" if visitors is None else ids.odd(columns["id"], visitors),
     )
     return by_visitor(log, "max") if "event" in roles else log
@@ -89,6 +90,8 @@ def _roles(header: Header, described: list[int], choices: Choices) -> dict[str, 
     for role in "reward", "price", "probability", "reward_time":
         if role != "reward" or choices.event is None:
             found[role] = header.find(role, [*described, *found.values()])
+    if shared_log.is_one(header):
+        found["window"] = header.place_of(WINDOW_COLUMN)
     if found["price"] and "price" not in header.named and header.has("id", "arm", "probability", "rewardtime"):
         raise ValueError(f"if the price is a SharedAgent's context, use {option('price', '')}; if not, name its column")
     if header.named.get("time") == "":
@@ -193,6 +196,12 @@ def _times(
         reward_times = np.where(visit_times - reward_times < DAY, np.maximum(reward_times, visit_times), reward_times)
     reward.refuse(reward_times < visit_times, f"is before the row's {visit.title!r}")
     return visit_times, reward_times, dated
+
+
+def _window(numbers: Numbers, marks: str) -> float:
+    seconds = numbers.amounts(marks)
+    numbers.column.refuse((seconds <= 0) | (seconds != seconds[0]), "must be above 0, and the same in every row")
+    return float(seconds[0])
 
 
 def _rewards(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandit_gym.tables import arms, counts, headings, logs
+from bandit_gym.tables import arms, counts, headings, logs, shared_log
 from bandit_gym.tables.choices import Choices, Source
 from bandit_gym.tables.data import Arms, Data, Floats
 from bandit_gym.tables.features import contexts
@@ -20,7 +20,7 @@ _ONLY_IN_COUNTS = ("visitors", "conversions", "mean", "deviation", "totals")
 
 def data(source: Source, choices: Choices) -> Data:
     """The options say which kind of table it is, or else the headings do."""
-    sheet = _open(source, choices)
+    sheet = shared_log.without_contexts(_open(source, choices), choices)
     header, told = sheet.header, {**vars(choices), **choices.named}
     of_logs = [name for name in _ONLY_IN_LOGS if told.get(name)]
     of_counts = [name for name in (*_ONLY_IN_COUNTS, "rate") if told.get(name)]

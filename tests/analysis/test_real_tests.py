@@ -187,13 +187,14 @@ def test_a_window_waits_for_the_sales_after_a_trial():
     assert advise(until(21), window="1d").winner == "A"
 
 
-def test_a_shared_agents_log_is_read_with_its_window_and_without_its_contexts():
+def test_a_shared_agents_log_is_read_with_its_window_and_without_its_contexts(tmp_path):
     generator = np.random.default_rng(6)
     log = late(generator, [0.04, 0.056], lambda b: 0.01 + 6.9 * b * (generator.random(len(b)) < 0.5), 21)(21)
     log = log.assign(id=log.index.astype(str), probability=0.5, reward=1.0 * log.reward_time.notna(), price=log.index)
     for days, winner in (1, "A"), (7, "B"):
-        log.attrs = {"window": days * 86_400.0, "context": ["price"]}
-        assert advise(log).winner == winner
+        saved = log.assign(window_seconds=days * 86_400.0, sessions=3, user_id="same")
+        saved.to_csv(tmp_path / "log.csv")
+        assert advise(saved).winner == advise(tmp_path / "log.csv").winner == winner
 
 
 def test_a_weekend_is_not_a_week():

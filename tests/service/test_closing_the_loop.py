@@ -51,6 +51,8 @@ def test_a_context_called_price_is_not_the_arms_price(tmp_path, by_arm):
         shop.reward(number, True, time=START + HOUR * number)
     assert advise(shop.log()).table["mean"].tolist() == [1, 1]
     shop.log().to_csv(tmp_path / "log.csv")
+    assert str(advise(tmp_path / "log.csv")) == str(advise(tmp_path / "shop.db"))
+    shop.log().drop(columns="window_seconds").to_csv(tmp_path / "log.csv")
     with pytest.raises(ValueError, match="if the price is a SharedAgent's context"):
         advise(tmp_path / "log.csv")
     assert advise(tmp_path / "log.csv", price="").table["mean"].tolist() == [1, 1]

@@ -75,4 +75,4 @@ def test_a_shared_model_judges_a_new_arm_by_its_features(database):
             shop.choose("bad", context=context, time=60)
     log = shop.log()
     assert log.reward[:60].tolist() == (2 * log.off[:60]).tolist()
-    assert (len(log), log.attrs["context"]) == (62, ["kind", "off"])
+    assert len(log) == 62

@@ -8,6 +8,7 @@ from bandit_agents import advise
 from bandit_agents.cli import main
 from bandit_agents.service import as_table, is_database, read_log
 from bandit_agents.service.schema import AGENT, EVENTS, TABLES, Event
+from bandit_gym.tables import read_data
 
 EVENT_ROWS = [
     Event(0, 0.0, "start"),
@@ -29,14 +30,23 @@ def written(database, connect):
 
 def test_a_row_for_each_decision_with_its_last_reward(written):
     log = read_log(written)
-    assert log.columns.tolist() == ["id", "time", "arm", "probability", "reward", "reward_time", "price", "zip"]
+    assert log.columns.tolist() == [
+        "id",
+        "time",
+        "arm",
+        "probability",
+        "reward",
+        "reward_time",
+        "price",
+        "zip",
+        "window_seconds",
+    ]
     assert log.drop(columns=["time", "reward_time"]).to_numpy().tolist() == [
-        ["007", "Pro", 0.25, 12.0, 3.5, "01234"],
-        ["7", "Basic", 0.75, 0.0, 1.0, "99999"],
+        ["007", "Pro", 0.25, 12.0, 3.5, "01234", 99],
+        ["7", "Basic", 0.75, 0.0, 1.0, "99999", 99],
     ]
     assert log.time.tolist() == [pd.Timestamp("1970-01-01 00:01Z"), pd.Timestamp("1970-01-01 00:01:01.5Z")]
     assert log.reward_time.tolist() == [pd.Timestamp("1970-01-01 00:01:10Z"), pd.NaT]
-    assert log.attrs["window"] == 99
 
 
 def test_a_change_after_the_window_does_not_undo_a_sale(written):
@@ -47,8 +57,8 @@ def test_a_change_after_the_window_does_not_undo_a_sale(written):
 
 
 def test_a_context_is_not_taken_for_a_price(written):
-    for source in written, read_log(written):
-        assert as_table(source, ["zip"]).columns.tolist()[6:] == ["zip"]
+    log = read_data(as_table(written), features=["zip"])
+    assert (log.prices, log.feature_names, log.window) == (None, ("zip=01234", "zip=99999"), 99)
 
 
 def test_what_is_no_database(tmp_path):

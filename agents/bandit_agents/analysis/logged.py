@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from bandit_agents.rules.policy import Policy
 from bandit_agents.service import as_table
 from bandit_gym.tables import Log, Source, read_data
-from bandit_gym.tables.choices import feature_names
 from bandit_gym.tables.data import Floats, Integers
 from bandit_gym.tables.periods import tally
 from bandit_gym.tables.visitors import not_independent
@@ -33,8 +32,7 @@ ROUNDING_ERROR = 0.02
 def read_log(source: "Source | Log", features: Sequence[str] | None, columns: dict[str, str]) -> Log:
     if isinstance(source, Log) and (columns or features):
         raise ValueError("the log has been read already: give the columns to read_data")
-    wanted = [*feature_names(features), *columns.values()]
-    data = source if isinstance(source, Log) else read_data(as_table(source, wanted), features=features, **columns)
+    data = source if isinstance(source, Log) else read_data(as_table(source), features=features, **columns)
     if not isinstance(data, Log):
         raise ValueError(f"this needs a log, with a row for each visitor. {data.description}")
     if data.possible_id and data.visitors is None:

@@ -54,7 +54,7 @@ def read(path: Path, context: typer.Context) -> "Data":
     from bandit_gym.tables import read_data
 
     features, columns = listed(context.params.get("features")), given(context)
-    return read_data(as_table(path, [*features, *columns.values()]), features=features, **columns)
+    return read_data(as_table(path), features=features, **columns)
 
 
 def listed(names: str | None) -> list[str]:

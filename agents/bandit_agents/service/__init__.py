@@ -4,7 +4,6 @@ A `Database` is the connection, and a `Store` has the statements. A `Replica` is
 `Journal` keeps up to date with the stored events, and adds to them.
 """
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, TypeVar
 
 from bandit_agents.service.address import Address, is_database
@@ -29,14 +28,6 @@ def read_log(database: Address) -> "DataFrame":
     return log.read(database)
 
 
-def as_table(source: Table, wanted: Collection[object] = ()) -> "Table | DataFrame":
-    """A database as its log, and any other table as it is.
-
-    A log keeps only the `wanted` columns of its contexts, since one called "price" would be taken for the arm's.
-    """
-    from pandas import DataFrame
-
-    table = read_log(source) if is_database(source) else source
-    if not isinstance(table, DataFrame) or "context" not in table.attrs:
-        return table
-    return table.drop(columns=[name for name in table.attrs["context"] if name not in wanted], errors="ignore")
+def as_table(source: Table) -> "Table | DataFrame":
+    """A database as its log, and any other table as it is."""
+    return read_log(source) if is_database(source) else source

@@ -9,9 +9,9 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from bandit_agents.service import inputs
-from bandit_agents.service.schema import LOG_COLUMNS
 from bandit_gym import checks
 from bandit_gym.arrays import Floats
+from bandit_gym.tables.choices import LOG_COLUMNS
 
 Context: TypeAlias = Mapping[str, float | str]
 # For a policy that `uses_arm_features`: a context for each arm, by the arm's name.

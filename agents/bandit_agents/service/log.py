@@ -10,8 +10,8 @@ import pandas as pd
 from bandit_agents.service.address import Address
 from bandit_agents.service.backends import TIMEOUT, backend_of
 from bandit_agents.service.database import Database
-from bandit_agents.service.schema import LOG_COLUMNS
 from bandit_agents.service.store import Store
+from bandit_gym.tables.choices import LOG_COLUMNS, WINDOW_COLUMN
 
 
 def read(address: Address) -> pd.DataFrame:
@@ -45,5 +45,5 @@ def of(store: Store) -> pd.DataFrame:
     described = pd.DataFrame(rows, log.index)
     # As a category, a postcode stays text.
     log = log.join(described.astype(dict.fromkeys(described.select_dtypes(exclude="number"), "category")))
-    log.attrs = {"window": settings["window"], "context": list(described.columns)}
-    return log
+    # In a column, it is saved with the log. A context of the same name steps aside.
+    return log.rename(columns={WINDOW_COLUMN: f"context {WINDOW_COLUMN}"}).assign(**{WINDOW_COLUMN: settings["window"]})

@@ -49,5 +49,3 @@ AGENT = Table(
     Column("number", BigInteger, nullable=False),
     Column("snapshot", Text, nullable=False),
 )
-# The columns of a log, before those of its contexts.
-LOG_COLUMNS = ("id", "time", "arm", "probability", "reward", "reward_time")

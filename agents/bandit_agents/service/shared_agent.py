@@ -245,7 +245,7 @@ class SharedAgent:
         return self._database.run(copy)
 
     def log(self) -> "DataFrame":
-        """A row for each decision: id, time, arm, probability, reward and reward_time, and then its context."""
+        """A row for each decision: id, time, arm, probability, reward, reward_time, its context and window_seconds."""
         # Imported late, so that a worker does not carry pandas.
         from bandit_agents.service import log
 

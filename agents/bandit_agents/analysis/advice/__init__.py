@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 import numpy as np
-from pandas import DataFrame
 
 from bandit_agents import service
 from bandit_agents.analysis.advice import assignment, question, units, waiting
@@ -78,10 +77,9 @@ def advise(
     >>> advice.winner, advice.table["lift"].round(2).to_dict()
     ('B', {'A': 0.0, 'B': 0.25})
     """
-    source = service.as_table(data, columns.values())
-    table = _read(source, columns)
-    if window is None and isinstance(source, DataFrame) and "context" in source.attrs and table.times is not None:
-        window = timedelta(seconds=source.attrs["window"])
+    table = _read(service.as_table(data), columns)
+    if window is None and isinstance(table, Log) and table.window is not None and table.dated:
+        window = timedelta(seconds=table.window)
     added, left_out = question.arm_names("new", new), question.arm_names("exclude", exclude)
     names, tested = question.compared_arms(table.names, added, left_out)
     asked = Question(
