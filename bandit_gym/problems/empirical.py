@@ -62,8 +62,11 @@ class EmpiricalBandit(Problem[EmpiricalArm]):
         return arm.mean
 
     def reward(self, arm: EmpiricalArm, step: Step) -> float:
-        reward: float = self.all_samples[np.int64(arm.first) + np.int64(arm.count * step.uniform())]
-        return reward
+        place = arm.count * step.uniform()
+        if isinstance(place, float):
+            # For one pull, NumPy's integers would take longer than the rest of the step.
+            return float(self.all_samples[int(arm.first) + int(place)])
+        return self.all_samples[np.int64(arm.first) + np.int64(place)]
 
     @property
     def known_values(self) -> tuple[float | None, ...]:

@@ -1,6 +1,7 @@
 """The fields of all arms in one array, and the arms through which a rule reads them."""
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Self, TypeVar
 
 import numpy as np
@@ -64,6 +65,12 @@ class ArmTable:
         for name, where in self.layout.items():
             _set(arm, name, values.item(0, where, number, 0) if type(where) is int else values[0, where, number, 0])
         return arm
+
+    def fill_list(self, arms: list[FixedArm]) -> None:
+        """Makes each of these what `one_arm` would give, in a fraction of the time."""
+        for name, where in self.layout.items():
+            field = self.values[0, where, :, 0]
+            list(map(_set, arms, repeat(name), field.tolist() if type(where) is int else field.T))
 
     def every_arm(self) -> FixedArm:
         return self.fill(FixedArm(), self.values.swapaxes(0, 1), np.arange(self.values.shape[2])[:, None])

@@ -19,7 +19,7 @@ from bandit_gym.rules.steps import MOST_CALLS_AHEAD, ArrayStep, ChangeStep, Floa
 from bandit_gym.rules.views import Arm, Step
 
 _NO_CONTEXT = np.zeros(0)
-_MOST_LISTED = 100
+_ALWAYS_LISTED = 100
 
 
 class RunningEpisode:
@@ -40,12 +40,14 @@ class RunningEpisode:
         self, problem: ProblemRule, key: Keys, table: ArmTable | None = None, ahead: int = MOST_CALLS_AHEAD
     ) -> None:
         self.problem, self._ahead, self.step = problem, ahead, FloatStep(key, streams.OUTCOMES)
+        self._listed: list[FixedArm] = []
         self.restart(key, same_arms=False, table=table)
 
     def restart(self, key: Keys, same_arms: bool, table: ArmTable | None = None) -> None:
         """Start the episode that has this key. Arms that are known to be the same are not worked out again."""
         problem, self._key = self.problem, key
         # An episode is most often as long as the one before.
+        self._most_listed = max(_ALWAYS_LISTED, 2 * self.step.number)
         self.step = FloatStep(key, streams.OUTCOMES, 1, self._ahead, expected=self.step.number)
         self.step.context = self._context = _NO_CONTEXT
         if problem.moves:
@@ -148,8 +150,12 @@ class RunningEpisode:
 
     def _take(self, table: ArmTable) -> None:
         self._table, self._means_are_stale, n_arms = table, True, self.problem.n_arms
-        # A list is quicker to read, but a million arms take a second to make.
-        self.arms = [table.one_arm(arm) for arm in range(n_arms)] if n_arms <= _MOST_LISTED else LazyArms(table)
+        # A list is quicker to renew and to read, unless most of its arms are never pulled.
+        if n_arms > self._most_listed:
+            self.arms = LazyArms(table)
+            return
+        self.arms = self._listed = self._listed or [table.one_arm(arm) for arm in range(n_arms)]
+        table.fill_list(self._listed)
 
     def _find_means(self) -> None:
         problem = self.problem

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bandit_gym import checks
 from bandit_gym.arrays import Floats, Integers, Mask
 from bandit_gym.random import streams
 from bandit_gym.random.streams import Keys
@@ -50,7 +51,8 @@ class Stretch:
 
         numbers = first + np.arange(length + bool(problem.n_features))[:, None, None]
         # An episode that has ended shows its last context again.
-        numbers = np.minimum(numbers, problem.max_steps - 1)
+        if problem.max_steps < checks.MAX_STEPS:
+            np.minimum(numbers, problem.max_steps - 1, out=numbers)
         contexts = on_arrays.contexts(problem, table, keys, numbers)
         self.contexts = contexts.transpose(1, 3, 2, 0).reshape(len(numbers), len(keys), *problem.context_shape)
         self._step = ArrayStep(keys, streams.OUTCOMES, numbers[:length], contexts[:, :length])
