@@ -47,6 +47,17 @@ class OneHotArms(FixedArms):
         return step.uniform() < self.mean(arm, step)
 
 
+class RareJackpot(OneHotArms):
+    """Nine arms nearly always pay a little. The best one pays 20 once in ten pulls."""
+
+    def arms(self, episode: Episode) -> dict[str, Floats]:
+        means = np.append(np.linspace(0.5, 1, 9), 2)
+        return {"features": np.eye(10), "mean": means, "chance": np.append(np.full(9, 0.9), 0.1)}
+
+    def reward(self, arm: Any, step: Step) -> float:
+        return float(arm.mean / arm.chance if step.uniform() < arm.chance else 0.0)
+
+
 POLICIES: dict[str, LinUCB | LinearThompson] = {
     "LinUCB": LinUCB(),
     "LinUCB, textbook": LinUCB(textbook=True),
@@ -68,6 +79,7 @@ SHARED: dict[str, tuple[Problem, int]] = {
     "20 arms, 20 features, noise 1": (LinearBandit(20, 20, shared=True), 3000),
     "50 fixed arms, 5 features, noise 1": (FixedArms(), 5000),
     "10 one-hot arms, rates of 2% to 8%": (OneHotArms(), 30_000),
+    "10 one-hot arms, the best with a rare jackpot": (RareJackpot(), 10_000),
 }
 
 

@@ -45,11 +45,33 @@ def test_triangles(functions, rows):
     lower = packed(matrix)
     functions["lower_times"](product, lower, right)
     np.testing.assert_allclose(product, np.pad(matrix @ right, (0, length - rows)), atol=1e-12)
+    functions["times_lower"](product, right, lower)
+    np.testing.assert_allclose(product, right[:rows] @ matrix, atol=1e-12)
     functions["subtract_lower_outer"](lower, left, right, product)
     np.testing.assert_allclose(product, right[:rows] @ matrix, atol=1e-12)
     below = np.tril(np.outer(left[:rows], right[:rows]), -1)
     np.testing.assert_allclose(lower, packed(matrix - below @ matrix), atol=1e-12)
     assert plain.identity(rows).tolist() == packed(np.eye(rows, length)).tolist()
+
+
+@both
+@sizes
+def test_columns(functions, rows):
+    generator, length = np.random.default_rng(rows), plain.padded(rows)
+    table, (a, b) = generator.normal(size=(rows, 8)), generator.normal(size=(2, length))
+    columns, scaled, found = table.flatten(), np.zeros(table.size), np.zeros(8)
+    functions["set_column"](columns, 5, a[: rows - 1])
+    table[:-1, 5] = a[: rows - 1]
+    assert columns.tolist() == table.ravel().tolist()
+    functions["scale_columns"](scaled, columns, a, b, 2.0)
+    assert scaled.tolist() == np.clip((table.T - a[:rows]) * b[:rows], -2, 2).T.ravel().tolist()
+    functions["column_dots"](found, a, columns)
+    np.testing.assert_allclose(found, a[:rows] @ table, atol=1e-12)
+    matrix = np.tril(generator.normal(size=(rows, length)), -1) + np.eye(rows, length)
+    expected = np.diag(table.T @ matrix[:, :rows].T @ np.diag(b[:rows]) @ matrix[:, :rows] @ table)
+    for count in 4, 5, 8:
+        functions["quadratic_forms"](found, packed(matrix), b, columns, count)
+        np.testing.assert_allclose(found[:count], expected[:count], atol=1e-9)
 
 
 @pytest.mark.parametrize("lengths", [(5, 5), (8, 16), (16, 8)])

@@ -61,6 +61,21 @@ def test_the_textbook_linucb_matches_a_direct_solve_pull_for_pull(alpha, ridge):
     assert play(new_agent(LinUCB(alpha, ridge=ridge, textbook=True, shared=True)), contexts, rewards) == expected
 
 
+@pytest.mark.parametrize("compiled", [True, False])
+def test_every_group_of_arms_gets_the_textbook_index(compiled):
+    generator, offered = np.random.default_rng(0), [0, *range(2, 21, 2)]
+    rows, paid, shown = generator.normal(size=(9, 3)), generator.normal(size=9), generator.normal(size=(21, 3))
+    agent = Agent(LinUCB(textbook=True, shared=True), 21, n_features=3, seed=0, compiled=compiled)
+    agent.update([0] * 9, paid, context=rows)
+    inverse = np.linalg.inv(np.eye(3) + rows.T @ rows)
+    expected = shown @ inverse @ rows.T @ paid + np.sqrt(np.diag(shown @ inverse @ shown.T))
+    assert agent.act(context=shown) == expected.argmax()
+    np.testing.assert_allclose(agent.scores, expected)
+    for shift in range(21):
+        best = offered[np.roll(expected, shift)[offered].argmax()]
+        assert agent.act(offered, np.roll(shown, shift, axis=0)) == best
+
+
 def test_the_textbook_thompson_draws_one_set_of_weights_for_all_arms():
     contexts, rewards = linear_data(6)
     rows, paid, shown = contexts[:5, 0], rewards[:5, 0], contexts[5]

@@ -197,7 +197,8 @@ class ArmContexts(Contexts):
         return len(set(keys)) == len(keys) and set(keys) <= {*(self._arms.names or ()), *numbers}
 
     def _require(self, needed: Integers, listed: Integers) -> None:
-        for arm in np.setdiff1d(needed, listed)[:1].tolist():
+        if len(missing := np.setdiff1d(needed, listed)):
+            arm = missing.item(0)
             raise ValueError(f"context has no row for the arm {self._arms.names[arm] if self._arms.names else arm!r}")
 
 

@@ -86,6 +86,9 @@ class Definition:
         self.remembers_choices = self.uses_pending or self.uses_chosen or self.sees_all_arms
         arrays = self.arm_arrays or self.run_arrays or self.uses_context or self.overrides("memory")
         self.needs_one_lane = bool(arrays or self.sets_probabilities or not compiled)
+        # Such a score reads no array, and so can be worked out for an arm that only fills a row.
+        items = {*self.arm_arrays, *self.run_arrays, "context", "memory"} & self._mentioned_by("score")
+        self.score_is_arithmetic = not (items or self.parameters.array_size or self.sets_probabilities or not compiled)
 
     @property
     def needs(self) -> Needs:

@@ -150,7 +150,10 @@ class Layout:
         definition, lanes = self.definition, self.lanes
         arm = View("arm", self._arm_members(), definition.arm_class, _HIDDEN, numpy_floats=True)
         arm_stride = len(self.arm_fields) * lanes if lanes > 1 else 1
-        indexes = definition.needs_one_lane or definition.parameters.array_size
+        # A costly score takes several arms at once, even if some of them do not exist. With a context, a few arms
+        # are quicker one by one.
+        few = definition.uses_context and self._spacing <= _ARMS_AT_ONCE
+        together = lanes == 1 and definition.costly_score and definition.score_is_arithmetic and not few
         # To the steps, a View is a class.
         views: dict[str, Any] = {
             "policy": definition.parameters.view,
@@ -180,8 +183,7 @@ class Layout:
             keeps_weights=self._keeps_weights,
             has_tree=self.has_tree,
             has_few_arms=lanes > 1 and self.n_arms <= _FEW_ARMS and has_avx512(),
-            # A costly score takes several arms at once, even if some of them do not exist.
-            arms_at_once=_ARMS_AT_ONCE if lanes == 1 and definition.costly_score and not indexes else 1,
+            arms_at_once=_ARMS_AT_ONCE if together else 1,
             is_live=self._live,
             has_ledger="reward_ledger" in self.arm_arrays,
             backs_up=self._backs_up,
@@ -190,6 +192,7 @@ class Layout:
             first_values_start=self._first_values_start,
             restarted_fields=len(self._restarted_fields),
             run_start=self._run_start,
+            run_numbers_end=self._run_start + len(self.run_fields) * lanes,
             restarted_run_words=self._restarted_run_words,
         )
 

@@ -3,31 +3,44 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bandit_agents.policies.maths import normal
-from bandit_agents.rules.linear_algebra import dot
-from bandit_agents.rules.linear_model import NEGLECTED, LinearArm, LinearPolicy, LinearRun, noise_of
-from bandit_agents.rules.linear_shared import Shareable, SharedModel
+from bandit_agents.rules.linear_algebra import WIDTH, column_dots, times_lower
+from bandit_agents.rules.linear_model import NEGLECTED, LinearArm, LinearPolicy, LinearRun
+from bandit_agents.rules.linear_shared import (
+    Shareable,
+    SharedModel,
+    set_leverages,
+    set_points,
+    set_predictions,
+    start_survey,
+)
 from bandit_agents.rules.policy import FLOOR_OF_SAMPLING
 from bandit_gym.checks import check_number
 
 
 class _Draws(LinearPolicy):
-    def standard_draw(self, arm: LinearArm, run: LinearRun) -> float:
-        return normal(run)
+    def draw_error(self, arm: LinearArm, run: LinearRun, variance: float) -> float:
+        """A draw from N(0, variance)."""
+        return math.sqrt(variance) * normal(run)
 
 
 class _SharedDraws(SharedModel, _Draws):
-    """One draw of the weights serves all arms. With A⁻¹ = Lᵀ D L and z from N(0, I), it moves x · w by Lx · √D z."""
+    """One draw of the weights serves all arms. With z from N(0, I), Lᵀ √D z has the covariance Lᵀ D L = A⁻¹."""
 
     def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
-        run.noise = noise_of(run)
+        start_survey(run)
         for i in range(run.n_features + 1):
             run.right[i] = math.sqrt(run.diagonal[i]) * normal(run)
-        for arm in arms:
-            self.assess(arm, run)
-            arm.draw = dot(run.parts, run.right) / math.sqrt(arm.leverage) if arm.leverage > 0 else 0.0
+        times_lower(run.gain, run.right, run.lower)
+        for first in range(0, len(arms), WIDTH):
+            set_points(arms, first, run)
+            set_predictions(arms, first, run)
+            set_leverages(arms, first, run)
+            column_dots(run.found, run.gain, run.points)
+            for column in range(min(WIDTH, len(arms) - first)):
+                arms[first + column].draw = run.found[column]
 
-    def standard_draw(self, arm: LinearArm, run: LinearRun) -> float:
-        return arm.draw
+    def draw_error(self, arm: LinearArm, run: LinearRun, variance: float) -> float:
+        return arm.draw * math.sqrt(variance / arm.leverage) if arm.leverage > 0 else 0.0
 
 
 @dataclass(frozen=True)
@@ -63,4 +76,4 @@ class LinearThompson(Shareable, _Draws):
     def score(self, arm: LinearArm, run: LinearRun) -> float:
         mean, variance, neglect = self.predict(arm, run)
         share = 1.0 if self.textbook else min(neglect / NEGLECTED, 1.0)
-        return mean + self.scale * math.sqrt(share * variance) * self.standard_draw(arm, run)
+        return mean + self.scale * self.draw_error(arm, run, share * variance)

@@ -20,7 +20,7 @@ _NEXT_PENALTY = 64
 # Taking more of a penalty away at once would lose digits.
 LEAST_KEPT = 0.1
 # Beyond this many units a feature is cut off, so that nothing overflows.
-_FARTHEST = 1e30
+FARTHEST = 1e30
 
 
 class FeatureRun(Run):
@@ -48,7 +48,7 @@ def feature_fields(n_features: int, ridge: float, raw: bool) -> dict[str, Floats
 
 
 def set_point(run: FeatureRun, context: Floats) -> None:
-    standardise(run.point, context, run.origin, run.unit, _FARTHEST)
+    standardise(run.point, context, run.origin, run.unit, FARTHEST)
 
 
 def set_units(run: FeatureRun, context: Floats) -> None:

@@ -15,6 +15,7 @@ from bandit_agents.rules.linear_algebra import (
     lower_times,
     padded,
     subtract_lower_outer,
+    times_lower,
     weighted_dot,
 )
 from bandit_agents.rules.moments import ExtremesRun, joined, learn_extremes
@@ -29,7 +30,7 @@ MAX_ARMS_TIMES_FEATURES_SQUARED = 10**8
 FLAT = 1e120
 # These were chosen on the problems of benchmarks/contextual_quality.py.
 # An arm is neglected at this fraction of an even share, or with a leverage this many times the usual.
-NEGLECTED, _HIGH_LEVERAGE = 4, 3
+NEGLECTED, HIGH_LEVERAGE = 4, 3
 # Levels must differ by this multiple of what chance gives, before they count as different.
 _BEYOND_CHANCE = 1.5
 # Slow estimates are renewed when the pulls have grown by these factors.
@@ -54,7 +55,7 @@ class LinearArm(Arm, Regression):
     prediction: float = 0.0
     leverage: float = 0.0  # x · A⁻¹x
     covariance: float = 0.0  # of the prediction with the level
-    draw: float  # for a shared model: how far a draw of the weights moves the prediction, in standard errors
+    draw: float  # for a shared model: how far a draw of the weights moves the prediction
 
 
 class LinearRun(features.FeatureRun, ExtremesRun, Regression):
@@ -75,6 +76,11 @@ class LinearRun(features.FeatureRun, ExtremesRun, Regression):
     left: Floats
     right: Floats
     gain: Floats
+    # A shared model takes a group of arms at a time. Each is a column of the first two, and an item of the third.
+    group: Floats
+    points: Floats
+    found: Floats
+    inverse_unit: Floats  # multiplying is quicker than dividing
 
 
 @dataclass(frozen=True)
@@ -138,7 +144,7 @@ class LinearPolicy(Policy[LinearArm, LinearRun]):
         # The other arms' levels are evidence about this one's, the stronger the more alike they are.
         shift = (run.level - arm.level) / (arm.level_variance + run.level_variance)
         # Leverage is about (features + 1) / pulls. Far more marks a context where the arm is seldom pulled.
-        rarity = arm.leverage * (1 / (_HIGH_LEVERAGE * (run.varying + 1)))
+        rarity = arm.leverage * (1 / (HIGH_LEVERAGE * (run.varying + 1)))
         neglect = run.pulls / run.n_arms * max(1 / arm.pulls, rarity)
         noise = max(run.noise, arm.noise)
         if neglect > NEGLECTED:
@@ -231,11 +237,11 @@ def _span(run: LinearRun) -> float:
 
 
 def _set_level(arm: LinearArm, run: LinearRun) -> None:
-    """A⁻¹c is Lᵀ D L c. An update by zeros leaves L as it is, and multiplies by Lᵀ."""
+    """A⁻¹c is Lᵀ D L c."""
     lower_times(run.parts, arm.lower, run.centre)
     for i in range(len(run.parts)):
-        run.left[i], run.right[i] = 0.0, run.parts[i] * arm.diagonal[i]
-    subtract_lower_outer(arm.lower, run.left, run.right, arm.level_covariance)
+        run.right[i] = run.parts[i] * arm.diagonal[i]
+    times_lower(arm.level_covariance, run.right, arm.lower)
     arm.level, arm.level_variance = dot(arm.weights, run.centre), dot(run.parts, run.right)
     arm.next_level = arm.pulls * _NEXT_LEVEL
 

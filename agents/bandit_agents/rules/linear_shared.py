@@ -1,16 +1,28 @@
 """`shared=True`: one ridge regression for all arms, of the reward on the pulled arm's features."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, ClassVar, Self, cast
 
+import numpy as np
+
 from bandit_agents.rules import linear_features as features
 from bandit_agents.rules.fields import Run
-from bandit_agents.rules.linear_algebra import dot, lower_times, weighted_dot
+from bandit_agents.rules.linear_algebra import (
+    WIDTH,
+    column_dots,
+    dot,
+    padded,
+    quadratic_forms,
+    scale_columns,
+    set_column,
+)
 from bandit_agents.rules.linear_model import (
     FLAT,
+    HIGH_LEVERAGE,
     NEGLECTED,
     LinearArm,
     LinearPolicy,
@@ -23,7 +35,9 @@ from bandit_agents.rules.linear_model import (
 )
 from bandit_agents.rules.rule import Fields, Rule
 from bandit_gym.checks import check_flag
-from bandit_gym.random.elementary import log
+from bandit_gym.random.elementary import positive_log
+
+_LARGEST = sys.float_info.max
 
 
 class SharedModel(LinearPolicy):
@@ -36,32 +50,24 @@ class SharedModel(LinearPolicy):
         return {"draw": 0.0}
 
     def start_run(self, run: Run) -> Fields:
-        return {**super().start_run(run), **new_regression(run.n_features, self.ridge)}
+        room = {name: np.zeros((run.n_features + 1) * WIDTH) for name in ("group", "points")}
+        room |= {"found": np.zeros(WIDTH), "inverse_unit": np.zeros(padded(run.n_features + 1))}
+        return {**super().start_run(run), **new_regression(run.n_features, self.ridge), **room}
 
     def survey(self, arms: Sequence[LinearArm], run: LinearRun) -> None:
-        run.noise = noise_of(run)
-        for arm in arms:
-            self.assess(arm, run)
-
-    def assess(self, arm: LinearArm, run: LinearRun) -> None:
-        """Sets the arm's prediction and leverage, and leaves L · x in `run.parts`."""
-        features.set_point(run, arm.features)
-        if not self.textbook and run.pulls > 0 and run.varying < len(arm.features):
-            # The first change of a feature will be its unit. Seeing it now makes the arm worth a try.
-            for i in range(len(arm.features)):
-                if run.unit[i] == math.inf and arm.features[i] != run.origin[i]:
-                    run.point[i] = 1.0
-        lower_times(run.parts, run.lower, run.point)
-        arm.prediction, arm.leverage = dot(run.weights, run.point), weighted_dot(run.parts, run.diagonal, run.parts)
+        start_survey(run)
+        for first in range(0, len(arms), WIDTH):
+            set_points(arms, first, run)
+            set_predictions(arms, first, run)
+            set_leverages(arms, first, run)
 
     def predict(self, arm: LinearArm, run: LinearRun) -> tuple[float, float, float]:
-        if self.textbook:
-            return arm.prediction, arm.leverage, 1.0
-        # The pulls so far have an average leverage of (features + 1) / pulls.
-        neglect = max(arm.leverage * run.pulls / (run.varying + 1), 1.0)
+        # The pulls so far have an average leverage of (features + 1) / pulls. Chance alone gives a few times that.
+        neglect = max(arm.leverage * (run.pulls / (HIGH_LEVERAGE * (run.varying + 1))), 1.0)
         # A few rewards can miss a large one, so doubt about a neglected kind of arm must grow without end.
-        doubt = 1 + 2 * log(neglect / NEGLECTED) if neglect > NEGLECTED else 1.0
-        return arm.prediction, arm.leverage * run.noise * doubt, neglect
+        variance = arm.leverage * run.noise * max(1 + 2 * positive_log(neglect / NEGLECTED), 1.0)
+        # Working before any `if` lets several arms be scored at once.
+        return (arm.prediction, arm.leverage, 1.0) if self.textbook else (arm.prediction, variance, neglect)
 
     def merit(self, arm: LinearArm, run: LinearRun) -> float:
         features.set_point(run, arm.features)
@@ -87,6 +93,38 @@ class SharedModel(LinearPolicy):
 
     def __reduce__(self) -> tuple[object, ...]:
         return partial(type(self).__bases__[0], **self.parameters), ()
+
+
+def start_survey(run: LinearRun) -> None:
+    run.noise = noise_of(run)
+    for i in range(len(run.inverse_unit)):
+        run.inverse_unit[i] = min(max(1 / run.unit[i], -_LARGEST), _LARGEST)
+
+
+def set_points(arms: Sequence[LinearArm], first: int, run: LinearRun) -> None:
+    """Puts a group of arms, from the `first` on, into the columns of `run.points`, in the model's units."""
+    for column in range(min(WIDTH, len(arms) - first)):
+        set_column(run.group, column, arms[first + column].features)
+    scale_columns(run.points, run.group, run.origin, run.inverse_unit, features.FARTHEST)
+    if run.pulls > 0 and run.varying < run.n_features:
+        # The first change of a feature will be its unit. Seeing it now makes the arm worth a try.
+        for i in range(run.n_features):
+            if run.unit[i] == math.inf:
+                for cell in range(i * WIDTH, (i + 1) * WIDTH):
+                    run.points[cell] = run.group[cell] != run.origin[i]
+
+
+def set_predictions(arms: Sequence[LinearArm], first: int, run: LinearRun) -> None:
+    column_dots(run.found, run.weights, run.points)
+    for column in range(min(WIDTH, len(arms) - first)):
+        arms[first + column].prediction = run.found[column]
+
+
+def set_leverages(arms: Sequence[LinearArm], first: int, run: LinearRun) -> None:
+    count = min(WIDTH, len(arms) - first)
+    quadratic_forms(run.found, run.lower, run.diagonal, run.points, count)
+    for column in range(count):
+        arms[first + column].leverage = run.found[column]
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ def _score_in_one_try(state: Floats, available: Available, keys: Keys, best_mean
     """It has no way out and no inner loop, so that it can become vector code. Returns whether it left NaN for those."""
     header, parameters = local_copy(HEADER_LENGTH, state, 0), local_copy(PARAMETERS_LENGTH, state, HEADER_LENGTH)
     # From the state itself, LLVM would not read a run's fields for several arms at once.
-    fields = local_copy(LAYOUT.arms_start, state, 0) if LAYOUT.arms_at_once > 1 else state
+    fields = local_copy(LAYOUT.run_numbers_end, state, 0) if LAYOUT.arms_at_once > 1 else state
     policy, count, failed = policy_of(parameters, state), count_of(state, available), False
     at_once = LAYOUT.arms_at_once if available is None else 1
     for row in range((count + at_once - 1) // at_once):

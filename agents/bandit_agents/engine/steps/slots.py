@@ -132,6 +132,7 @@ class Places:
     keys_start: int
     n_features: int  # of those that the rule reads
     has_arm_features: bool  # each arm has so many; otherwise the run has
+    run_numbers_end: int  # its arrays come after
     arms_start: int
     arm_stride: int
     field_stride: int

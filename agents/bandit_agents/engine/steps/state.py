@@ -70,7 +70,8 @@ def set_context_of_pull(state: Floats, number: int, numbers: Floats, start: int)
     """As `set_context`, with only the features that learning from this arm needs."""
     if LAYOUT.has_arm_features:
         for feature in range(LAYOUT.n_features):
-            arm_of(state, number, 0).features[feature] = numbers[start + feature]
+            # An unsigned index needs no test for a negative one.
+            arm_of(state, number, 0).features[feature] = numbers[np.uint64(start + feature)]
     elif LAYOUT.n_features:
         for feature in range(LAYOUT.n_features):
             header_of(state).context[feature] = numbers[start + feature]
