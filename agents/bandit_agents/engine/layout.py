@@ -133,9 +133,9 @@ class Layout:
         self._first_values_start = self._reserve(first_values if definition.restarts else 0)
         self._restarter_start = self._reserve(definition.restarter.length if definition.restarts else 0)
         self.arms_start = self._reserve((n_arms if lanes > 1 else 1) * len(self.arm_fields) * self._spacing)
-        self._arrays_start = self._reserve(
-            (n_arms + (0 if definition.arm_arrays else _ARMS_AT_ONCE)) * self._array_stride
-        )
+        # A rule's own arrays may be too large to keep for arms that only fill a row.
+        self._fills_rows = definition.arm_arrays.keys() <= ({"features"} if definition.uses_arm_features else set())
+        self._arrays_start = self._reserve((n_arms + (_ARMS_AT_ONCE if self._fills_rows else 0)) * self._array_stride)
         self._tree_start = self._reserve(2 * self._leaves * NODE_LENGTH)
         self._parameter_arrays_start = self._reserve(definition.parameters.array_size)
         self.window_start = self._reserve(self.window * 2 * lanes)
@@ -153,7 +153,7 @@ class Layout:
         # A costly score takes several arms at once, even if some of them do not exist. With a context, a few arms
         # are quicker one by one.
         few = definition.uses_context and self._spacing <= _ARMS_AT_ONCE
-        together = lanes == 1 and definition.costly_score and definition.score_is_arithmetic and not few
+        together = lanes == 1 and self._fills_rows and definition.score_is_arithmetic and not few
         # To the steps, a View is a class.
         views: dict[str, Any] = {
             "policy": definition.parameters.view,
@@ -183,7 +183,7 @@ class Layout:
             keeps_weights=self._keeps_weights,
             has_tree=self.has_tree,
             has_few_arms=lanes > 1 and self.n_arms <= _FEW_ARMS and has_avx512(),
-            arms_at_once=_ARMS_AT_ONCE if together else 1,
+            arms_at_once=_ARMS_AT_ONCE if together and definition.costly_score else 1,
             is_live=self._live,
             has_ledger="reward_ledger" in self.arm_arrays,
             backs_up=self._backs_up,
