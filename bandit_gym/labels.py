@@ -21,6 +21,6 @@ def in_order(name: str, values: Any, order: Sequence[str], missing: object = ...
     if len(by_label) != len(values) or not by_label.keys() <= set(order) or not complete:
         raise ValueError(
             f"{name} is labelled {checks.shown(of(values))}, but the {of_what} are {checks.shown(list(order))}; "
-            "to take it in its own order, pass it as a list"
+            "use those labels or, to take it in its own order, pass it as a list"
         )
     return [by_label.get(label, missing) for label in order]

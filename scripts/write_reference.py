@@ -18,7 +18,6 @@ from bandit_agents.analysis.off_policy import OffPolicyValue
 from bandit_agents.analysis.replay import PolicyReplay, Replay
 from bandit_agents.policies import POLICIES, maths
 from bandit_agents.rules.rule import Rule
-from bandit_agents.service import read_log
 from bandit_agents.service.shared_agent import Decision
 from bandit_gym.rules.hooks import ProblemRule
 from bandit_gym.tables import read_data, read_rewards
@@ -28,7 +27,7 @@ INTRODUCTION = """# Reference
 
 Every public class and function. An argument that several share is described once: at the start of the section, or at
 the first method that takes it. `python scripts/write_reference.py` writes this page from the docstrings, which
-`help(name)` shows in full.
+`help(name)` shows in full. Arguments after a `*` must be given by name.
 """
 # Their methods are Gymnasium's, or the guides describe them.
 _WITHOUT_METHODS = (gymnasium.Env, gymnasium.vector.VectorEnv, bandit_gym.Problem)
@@ -44,7 +43,7 @@ Argument = tuple[str, str]  # its name and its description
 
 
 def page() -> str:
-    agents = _public(bandit_agents, read_log)
+    agents = _public(bandit_agents)
     policies = {name: agents.pop(name) for name in list(agents) if agents[name] in POLICIES.values()}
     parts = [
         INTRODUCTION,
@@ -59,8 +58,8 @@ def page() -> str:
     return "\n".join(part.rstrip() + "\n" for part in parts if part)
 
 
-def _public(module: ModuleType, *others: Thing) -> dict[str, Thing]:
-    things = {name: getattr(module, name) for name in module.__all__} | {thing.__name__: thing for thing in others}
+def _public(module: ModuleType) -> dict[str, Thing]:
+    things = {name: getattr(module, name) for name in module.__all__}
     ordered = sorted(things, key=str.lower)
     return {name: things[name] for name in ordered if inspect.isfunction(things[name]) or inspect.isclass(things[name])}
 
@@ -155,7 +154,10 @@ def _call(name: str, thing: Thing, *, described: bool = True) -> str:
     missing = [each.name for each in parameters if each.name not in documented and each.kind is not each.VAR_KEYWORD]
     if (described and missing) or not thing.__doc__:
         raise ValueError(f"the docstring of {name} does not describe: {', '.join(missing) or 'anything'}")
-    return f"{name}({', '.join(map(_with_default, parameters))})"
+    by_position = [_with_default(each) for each in parameters if each.kind is not each.KEYWORD_ONLY]
+    by_name = [_with_default(each) for each in parameters if each.kind is each.KEYWORD_ONLY]
+    rest = [by_position.pop()] if by_position and by_position[-1].startswith("**") else []
+    return f"{name}({', '.join([*by_position, *(['*', *by_name] if by_name else []), *rest])})"
 
 
 def _parameters(thing: Thing) -> list[inspect.Parameter]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bandit_agents.analysis.replay import replay as replay
     from bandit_agents.policies import *  # noqa: F403
     from bandit_agents.reporting.latex import latex_table as latex_table
+    from bandit_agents.service import read_log as read_log
     from bandit_agents.service.shared_agent import SharedAgent as SharedAgent
     from bandit_agents.simulation.deep import DeepAgent as DeepAgent
     from bandit_agents.simulation.results import Results as Results
@@ -32,6 +33,7 @@ _HOMES = {
     "advise": "analysis.advice",
     "latex_table": "reporting.latex",
     "off_policy_value": "analysis.off_policy",
+    "read_log": "service",
     "replay": "analysis.replay",
     "simulate": "simulation.simulate",
     "train": "agent.training",

@@ -215,7 +215,9 @@ def test_any_policy_can_be_restarted(run):
     assert specs.player("restarting:policy=greedy,probing=2") == Restarting(Greedy(), probing=2)
     players, _ = studies.varied(["epsilon=0.2,0.3", "probing=0,1"], [Restarting(EpsilonGreedy())], [])
     assert players == [Restarting(EpsilonGreedy(e), probing=p) for e in (0.2, 0.3) for p in (0, 1)]
-    assert "must be a Policy" in run("-a restarting:ppo", 2)
+    assert specs.player("restarting:epsilon-greedy:epsilon=0.2,probing=2") == Restarting(EpsilonGreedy(0.2), probing=2)
+    assert specs.player("restarting:greedy:probing=0") == Restarting(Greedy(), probing=0)
+    assert "only a Policy can be restarted" in run("-a restarting:ppo", 2)
     problem = "--problem 'switching:probabilities=[[1],[0]],switch_steps=[100]' --steps 200"
     assert "restarted 1 time, after 103 rewards" in run(f"train -a restarting:greedy {problem}")
 

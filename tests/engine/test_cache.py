@@ -44,7 +44,7 @@ def note(part, *arguments):
 
 kernels.kernel = note
 for kind in POLICIES.values():
-    Agent(kind(), 3, (0, 1), n_features=2, stop=Confident())
+    Agent(kind(), 3, (0, 1), n_features=2, stop=None if kind in (Restarting, GLRKLUCB) else Confident())
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.simulation.compiled import CompiledRunner
 for problem in KArmedBandit(), GaussianBandit(drift=0.1), LinearBandit(), SegmentBandit(), SwitchingBandit():

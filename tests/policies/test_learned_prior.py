@@ -215,3 +215,9 @@ def test_late_rewards_and_many_arms_shrink_the_budget():
     agent.update([0] * 35, [0.0] * 35)
     # A wait of 32 halves the 3,200 that are left, to 1,536 in three bits. With no pulls, kl is -ln(1 - q).
     assert agent.scores[1] == pytest.approx(1 - 1 / (1 + 1536 / (5 * 20) ** 0.5))
+
+
+def test_a_weak_given_prior_for_rare_payouts_counts():
+    agent = Agent(PayoutGittins(prior=[(1, 1), (0.01, 0.99)]), 2, (0, 1), horizon=40)
+    # With no pulls, the index is 1 - 1 / (1 + a · 40 / 5), and at least a / 2.
+    assert agent.scores.tolist() == pytest.approx([8 / 9, 0.08 / 1.08], rel=1e-3)

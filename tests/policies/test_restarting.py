@@ -249,7 +249,10 @@ def test_results_keep_and_show_the_restarts(tmp_path):
     assert loaded[policy.label].restarts.tolist() == [1, 1, 1]
     assert "Restarts" in str(loaded)
     assert loaded.per_run()["restarts"].tolist() == [1, 1, 1]
-    assert len(loaded.history(policy.label)) == 900
+    restarts = loaded.history(policy.label)["restarts"]
+    assert (restarts[:300].max(), restarts[400:].min()) == (0, 1)
+    with pytest.raises(ValueError, match=r"policy=Restarting\("):
+        loaded.history(policy.label, policy=policy.policy)
 
 
 def test_all_workers_of_a_service_restart_together(tmp_path):

@@ -211,6 +211,8 @@ class Agent(AgentState):
             raise ValueError(f"payouts[{name}] is {paid[arm]:,.0f}, more than its {tried[arm]:,.0f} pulls")
         if self.n_features:
             raise ValueError(f"counts have no contexts, which {self.policy.label} needs; pass a log to update")
+        if values is None and self.values and None in self.values:
+            raise ValueError("some arms have no known value, so pass values= with what each arm's payouts were worth")
         given = self._arms.one_for_each("values", (self.values or [1.0] * self._n_arms) if values is None else values)
         amounts = self._rewards.amounts("values", np.where(paid > 0, np.array(given), self._lowest))
         if (tried > paid).any():

@@ -70,6 +70,8 @@ class Contexts:
             return None
         if given is None:
             raise ValueError(f"context is needed, with {self.length} numbers for each pull")
+        if rows is None and hasattr(given, "keys") and _depth(given) == 2:
+            raise ValueError(f"context must be one row of {self.length} numbers{self._ADVICE_ON_A_TABLE}")
         names, ordered = self._in_order(given, rows is not None)
         try:
             numbers = np.array(ordered, np.float64, order="C")

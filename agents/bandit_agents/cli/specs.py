@@ -55,7 +55,9 @@ def player(text: str) -> AnyPlayer:
     if "," in (name := text.partition(":")[0]) and not name.endswith(".py"):
         raise ValueError(f"give each policy its own --agent, got {name!r}")
     if _squashed(name) == "restarting" and re.match(r"[^=,]+(:|$)", inner := text.partition(":")[2]):
-        return player_of(Restarting, {"policy": player(inner)})
+        # Its own parameter may follow those of the policy inside.
+        inner, *probing = re.split(r"[:,](?=probing=[^,]*$)", inner)
+        return player_of(Restarting, {"policy": inner, **parsing.arguments("".join(probing))})
     deep = {name.lower(): partial(DeepAgent, name) for name in SETTINGS}
     others = {other: POLICY_NAMES[name] for other, name in OTHER_NAMES.items()}
     kind, arguments = _read("policy", text, {**POLICY_NAMES, **others, **deep})
@@ -69,7 +71,9 @@ def player_of(kind: Callable[..., object], arguments: Mapping[str, object]) -> A
             raise ValueError("epsilon has a schedule already: leave decay out")
         arguments = {**arguments, "epsilon": schedule.scale, "decay": schedule.power}
     if kind is Restarting and isinstance(inner := arguments.get("policy"), str):
-        arguments = {**arguments, "policy": player(inner)}
+        if not isinstance(policy := player(inner), Policy):
+            raise ValueError(f"only a Policy can be restarted, and {inner!r} is not one")
+        arguments = {**arguments, "policy": policy}
     factory = Factory(kind, _without_schedules(arguments))
     is_policy = isinstance(kind, type) and issubclass(kind, Policy)
     return cast("AnyPlayer", make(kind, arguments)) if is_policy and not factory.told else factory

@@ -6,12 +6,19 @@ from matplotlib.lines import Line2D
 
 from bandit_agents.figures import layout, style, text
 from bandit_agents.simulation.results import Results
+from bandit_gym import Problem
 
 _MOST_ARMS, _MARKS_ON_A_LINE = 10, 5
 
 
 def plot_beliefs(
-    results: Results, ax: Axes | None = None, *, label: str | None = None, run: int = 0, log: bool = True
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    label: str | None = None,
+    run: int = 0,
+    log: bool = True,
+    problem: Problem | None = None,
 ) -> Axes:
     """One run's estimate of each arm over time, in a band of two standard errors, beside the arm's true mean.
 
@@ -23,13 +30,14 @@ def plot_beliefs(
         label: The policy. By default, the last one.
         run: The run's number, from 0.
         log: Put the steps on a log axis, since most is learned early.
+        problem: After `load`, a problem of your own must be passed again.
     """
     # Imported late, so that the other figures do not load Numba.
     from bandit_agents.simulation.beliefs import beliefs
 
     label = list(results)[-1] if label is None else label
-    result, problem = results[label], results.experiment.problem
-    history = results.history(label, run)
+    result, history = results[label], results.history(label, run, problem=problem)
+    problem = results.experiment.problem
     arms = np.sort(np.argsort(-result.pulls[run], kind="stable")[:_MOST_ARMS])
     steps, estimates, errors = beliefs(result, run, history["arm"].to_numpy(), history["reward"].to_numpy(), arms)
     ax, lines = style.axes_or_new(ax), []

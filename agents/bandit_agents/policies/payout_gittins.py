@@ -62,8 +62,10 @@ class PayoutGittins(LearnedPriorPolicy[GittinsRun]):
         # The index supposes that no other arm is worth a try. The more there are, the less of what is left is this
         # one's. The prior's pulls do not count here, so that an unusual arm gets its chance.
         cost = math.sqrt(_PULLS_LEFT_FOR_A_TRY * max(run.n_arms, _PULLS_LEFT_FOR_A_TRY))
-        budget = log(1 + abs(run.clock) / (cost * (tried + 1)))
-        posterior_mean = (rate * pulls + 1) / (pulls + 1)
+        # A given prior with a below 1 has only about that share of its weight away from a chance of 0.
+        weight = min(chance * arm.pulls + a, 1.0)
+        budget = log(1 + weight * abs(run.clock) / (cost * (tried + 1)))
+        posterior_mean = (rate * pulls + weight) / (pulls + 1)
         index = low + (high - low) * max(upper_bound(rate, entropy_of(rate), budget / pulls), posterior_mean)
 
         # The mean that the same budget allows an arm that hides a payout at the top of the range.

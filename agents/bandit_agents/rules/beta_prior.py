@@ -24,7 +24,7 @@ class BetaPriorPolicy(Policy[ArmType, RunType]):
     def __post_init__(self) -> None:
         if self.prior is None:
             return
-        given = checks.check_list("prior", self.prior)
+        given = checks.check_list("prior", self.prior) if checks.is_list(self.prior) else _pair("prior", self.prior)
         if any(map(checks.is_list, given)):
             object.__setattr__(self, "prior", tuple(_pair(f"prior[{arm}]", pair) for arm, pair in enumerate(given)))
         else:

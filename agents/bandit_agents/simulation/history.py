@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from bandit_agents.agent.training import Pull
 from bandit_agents.files import release
 from bandit_agents.limits import check_memory
-from bandit_agents.results.described import AnyEnv, DescribedProblem, DescribedStop
+from bandit_agents.policies import Restarting
+from bandit_agents.results.described import AnyEnv, DescribedProblem, DescribedStop, played_policy
 from bandit_agents.results.experiment import Experiment
 from bandit_agents.results.policy_results import PolicyResults
 from bandit_agents.rules.stopping_rule import StoppingRule
@@ -22,7 +23,7 @@ from bandit_agents.simulation.stepwise import StepwiseRunner
 from bandit_agents.storage.results_migration import known_change
 from bandit_gym import Problem, checks
 
-_PULL = np.dtype([("arm", np.int64), ("reward", np.float64), ("regret", np.float64)])
+_PULL = np.dtype([("arm", np.int64), ("reward", np.float64), ("regret", np.float64), ("restarts", np.int64)])
 # With the DataFrame that is made of it.
 _BYTES_IN_A_STEP = 120
 
@@ -34,7 +35,7 @@ class _LoggedRun(OneRun):
 
     def _record(self, arm: int, reward: float, lost: float) -> None:
         super()._record(arm, reward, lost)
-        self.log[self.steps - 1] = arm, reward, lost
+        self.log[self.steps - 1] = arm, reward, lost, self.restarts
 
     def is_over(self, arrived: Iterable[Pull]) -> bool:
         return super().is_over(arrived) or self.steps == len(self.log)
@@ -49,7 +50,10 @@ def replay(
     stop: StoppingRule | None,
     compiled: bool,
 ) -> NDArray[np.void]:
-    """A record array of each pull's arm, reward and regret. It is refused unless it adds up to the stored run."""
+    """A record array of each pull's arm, reward, regret and earlier restarts.
+
+    It is refused unless it adds up to the stored run.
+    """
     experiment, stored = (
         replace(result.experiment, compiled=compiled and result.experiment.compiled),
         result.description,
@@ -62,6 +66,8 @@ def replay(
         player = DeepAgent(stored["name"], **stored["parameters"])
     if player is None:
         raise ValueError(f"{label!r} is not one of this release's policies: pass it as policy=")
+    if played_policy(stored) is not stored and not isinstance(player, Restarting):
+        raise ValueError(f"{label!r} restarts its policy: pass policy=Restarting(...) with your own inside")
     if problem is not None:
         experiment = replace(experiment, problem=problem_of(problem)[0])
     elif isinstance(experiment.problem, DescribedProblem) and experiment.problem.env is None:

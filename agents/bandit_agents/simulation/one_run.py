@@ -76,6 +76,7 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.observation = self._next_observation = None
         self._watcher = experiment.stop and _watcher_for(experiment, experiment.stop, run)
         self.latest_pull: Pull = 0, 0.0, {}
+        self.player: object = None
 
     def is_over(self, arrived: Iterable[Pull]) -> bool:
         """Show the stopping rule the rewards that have just arrived."""
@@ -87,6 +88,10 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
     @property
     def winner(self) -> int | None:
         return self._watcher.winner if self._watcher else None
+
+    @property
+    def restarts(self) -> int:
+        return self.player.n_restarts if isinstance(self.player, Agent) else 0
 
     @property
     def best_by_mean(self) -> int:
@@ -124,7 +129,7 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.latest_pull = arm, reward, {}
         return self._next_observation, reward, terminated, truncated and not self._is_bandit, {}
 
-    def block(self, recommended: int, restarts: int = 0) -> Block:
+    def block(self, recommended: int) -> Block:
         """The finished run. After an early end, it keeps its totals at all later checkpoints."""
         self._count(self._experiment.steps - self.steps + self.steps % _PULLS_IN_A_COUNT)
         totals, gap = self._totals(), math.nan
@@ -134,7 +139,7 @@ class OneRun(gymnasium.Wrapper[Any, Any, Any, Any]):
             gap = float(regret(means.max(), means[recommended]))
         ends = np.array([[self.steps], [recommended], [gap]])
         pulls = np.array([self.pulls], np.int64)
-        return Block(np.array(totals[:3])[:, None], pulls, np.array(curves), ends, np.array([restarts], np.int64))
+        return Block(np.array(totals[:3])[:, None], pulls, np.array(curves), ends, np.array([self.restarts], np.int64))
 
     def _own_regret(self, info: Mapping[str, object]) -> float:
         if not (self._may_tell_regret and "regret" in info):

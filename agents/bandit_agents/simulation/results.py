@@ -104,7 +104,7 @@ class Results(Mapping[str, PolicyResults]):
         stop: StoppingRule | None = None,
         compiled: bool = True,
     ) -> "pd.DataFrame":
-        """One row for each step of a run, played again.
+        """One row for each step of a run, played again. If the policy restarts, it counts the restarts so far.
 
         Args:
             label: The policy's label.
@@ -120,15 +120,8 @@ class Results(Mapping[str, PolicyResults]):
         pulls = replay(self[label], label, run, policy, problem, stop, compiled)
         names = np.array(self.experiment.problem.names, object)[pulls["arm"]]
         steps = np.arange(1, len(pulls) + 1)
-        return _frame(
-            {
-                "step": steps,
-                "arm": pulls["arm"],
-                "name": names,
-                "reward": pulls["reward"],
-                "regret": pulls["regret"],
-            }
-        )
+        columns = ["reward", "regret", *["restarts"] * bool(self[label].restarts.any())]
+        return _frame({"step": steps, "arm": pulls["arm"], "name": names, **{name: pulls[name] for name in columns}})
 
     @property
     def description(self) -> Description:

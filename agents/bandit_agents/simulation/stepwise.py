@@ -62,9 +62,7 @@ class StepwiseRunner:
         whole = self.experiment.empty_block(len(runs))
         for index, run in enumerate(runs):
             env = OneRun(self.experiment, run, count)
-            trained = self.play_run(env, run)
-            restarts = trained.n_restarts if isinstance(trained, Agent) else 0
-            whole.add(range(index, index + 1), env.block(_recommended(trained, env), restarts))
+            whole.add(range(index, index + 1), env.block(_recommended(self.play_run(env, run), env)))
         return whole
 
     def play_run(self, env: OneRun, run: int) -> object:
@@ -73,6 +71,7 @@ class StepwiseRunner:
         # The key's upper half, since its lower half is the seed that a player may be given.
         with global_generators_seeded(key >> 32):
             player, steps = self._player_for(run), experiment.steps
+            env.player = player
             if isinstance(player, DeepAgent):
                 return player.train(env, steps, seed=key % SEED_LIMIT, until=lambda: env.is_over([env.latest_pull]))
             feedback = experiment.seed, run, experiment.batch_size, experiment.delay
