@@ -81,9 +81,8 @@ class ProblemProgram:
             reasons |= dict.fromkeys(("pulled", "paid"), why)
         arm = arm.restricted({}, self._shapes if hook == "change" else (), views.SETS_ARM.format)
         step = step.restricted(reasons, _STEP_WORDS.keys() - {"pulled", "paid"}, "step.{} cannot be set".format)
-        return arm if hook == "change" else _read_only(arm), step if hook in ("context", "arm_context") else _read_only(
-            step
-        )
+        sets_context = hook in ("context", "arm_context")
+        return arm if hook == "change" else _read_only(arm), step if sets_context else _read_only(step)
 
     def tables(self, keys: Keys, phase: int, earlier: Floats | None) -> Floats:
         """A table of arms for each group of keys, or one for all if the kernel will find them alike and leave them so.

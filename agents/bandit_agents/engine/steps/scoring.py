@@ -65,9 +65,8 @@ def fit_prior_if_due(state: Floats) -> None:
         for lane in range(LANES):
             run = run_of(header, state, lane)
             HOOKS.fit_prior(policy_of(parameters, state), arms_of(state, None, lane), run)
-            run.next_fit = run.pulls + max(
-                run.pulls * _GROWTH_FOR_A_FIT, run.all_arms / _ARMS_A_REWARD, _REWARDS_FOR_A_FIT
-            )
+            wait = max(run.pulls * _GROWTH_FOR_A_FIT, run.all_arms / _ARMS_A_REWARD, _REWARDS_FOR_A_FIT)
+            run.next_fit = run.pulls + wait
         header_of(state).scores_are_stale = True
 
 
