@@ -221,3 +221,8 @@ def test_a_weak_given_prior_for_rare_payouts_counts():
     agent = Agent(PayoutGittins(prior=[(1, 1), (0.01, 0.99)]), 2, (0, 1), horizon=40)
     # With no pulls, the index is 1 - 1 / (1 + a · 40 / 5), and at least a / 2.
     assert agent.scores.tolist() == pytest.approx([8 / 9, 0.08 / 1.08], rel=1e-3)
+
+
+def test_an_extreme_given_prior_gives_a_score_near_its_mean():
+    scores = Agent(PayoutGittins(prior=(1e-12, 1e12)), 2, (0, 1), horizon=40).scores
+    assert 1e-25 < scores[0] < 1e-22

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from bandit_agents.policies.maths import exp, log, unit
 from bandit_agents.rules.policy import Arm, Policy, Run
 from bandit_gym.random.elementary import SMALLEST_NORMAL, quiet
+from bandit_gym.rewards import ROUNDING
 
 
 class EntropyArm(Arm):
@@ -66,7 +67,9 @@ def upper_bound(p: float, entropy: float, budget: float) -> float:
     y -= _halley_step(y, q, p, level)
     q = 1 - exp(-y)
     last_step = _halley_step(y, q, p, level)
-    return q - (1 - q) * last_step * (1 + last_step / 2) if (p < 1) & (budget > 0) else p
+    # The steps would lose a tiny budget to rounding, and the guess is then good enough.
+    bound = q - (1 - q) * last_step * (1 + last_step / 2) if budget > ROUNDING else guess
+    return bound if (p < 1) & (budget > 0) else p
 
 
 def _halley_step(y: float, q: float, p: float, level: float) -> float:
