@@ -54,6 +54,14 @@ def plain_loop(problem, policy, steps, seed, run=0, batch_size=1):
     return pulls, total, regret
 
 
+def play_contexts(agent, contexts, rewards):
+    arms = []
+    for context, row in zip(contexts, rewards, strict=True):
+        arms.append(agent.act(context=context))
+        agent.update(arms[-1], row[arms[-1]], context=context)
+    return arms
+
+
 def one_run(result, run):
     return result.pulls[run].tolist(), result.total_reward[run], result.regret[run]
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bandit_agents import UCB1, Agent, LinearThompson, LinUCB, simulate, train
 from bandit_gym import BanditEnv, LinearBandit, SegmentBandit
-from helpers import assert_mean, assert_shares
+from helpers import assert_mean, assert_shares, play_contexts
 
 # Every test has this many features, so that they share their kernels. With the intercept it is more than one vector.
 FEATURES, ARMS = 9, 3
@@ -29,14 +29,6 @@ def new_agent(policy, n_arms=ARMS):
     return Agent(policy, n_arms, n_features=FEATURES, seed=0)
 
 
-def play(agent, contexts, rewards):
-    arms = []
-    for context, row in zip(contexts, rewards, strict=True):
-        arms.append(agent.act(context=context))
-        agent.update(arms[-1], row[arms[-1]], context=context)
-    return arms
-
-
 def posterior(contexts, rewards, ridge, context):
     """The textbook's mean and variance, by a direct solve."""
     gram = ridge * np.eye(FEATURES) + contexts.T @ contexts
@@ -46,7 +38,7 @@ def posterior(contexts, rewards, ridge, context):
 @pytest.mark.parametrize(("alpha", "ridge"), [(1, 1), (0.3, 5)])
 def test_the_textbook_linucb_matches_a_direct_solve_pull_for_pull(alpha, ridge):
     contexts, rewards = linear_data(400)
-    arms = np.array(play(new_agent(LinUCB(alpha, ridge=ridge, textbook=True)), contexts, rewards))
+    arms = np.array(play_contexts(new_agent(LinUCB(alpha, ridge=ridge, textbook=True)), contexts, rewards))
     for step, context in enumerate(contexts):
         seen = [np.flatnonzero(arms[:step] == arm) for arm in range(ARMS)]
         found = [posterior(contexts[rows], rewards[rows, arm], ridge, context) for arm, rows in enumerate(seen)]
@@ -99,24 +91,24 @@ def test_the_pulls_ignore_the_units_and_offsets_of_features_and_rewards(policy):
     contexts, rewards = linear_data(600)
     contexts[:, 0], contexts[:, 1], contexts[:300, 2] = contexts[:, 0] > 2, contexts[:, 3], 0
     units, offsets = np.array([0.1, 3, 1e-30, -1, 1e30, 60, 1, 1, 7]), np.array([0.7, 0, 0, 5, 0, 1.7e9, -40, 0, 0])
-    arms = play(new_agent(policy), contexts, rewards)
-    assert play(new_agent(policy), contexts * units + offsets, rewards) == arms
-    assert play(new_agent(policy), contexts, 1e-9 * rewards) == arms
-    assert play(new_agent(policy), contexts, 250 * rewards - 4000) == arms
+    arms = play_contexts(new_agent(policy), contexts, rewards)
+    assert play_contexts(new_agent(policy), contexts * units + offsets, rewards) == arms
+    assert play_contexts(new_agent(policy), contexts, 1e-9 * rewards) == arms
+    assert play_contexts(new_agent(policy), contexts, 250 * rewards - 4000) == arms
 
 
 @both
 def test_constant_columns_change_no_pull(policy):
     contexts, rewards = linear_data(300)
     first, second = np.c_[contexts[:, :5], np.zeros((300, 4))], np.c_[np.full((300, 4), 1e9), contexts[:, :5]]
-    assert play(new_agent(policy), first, rewards) == play(new_agent(policy), second, rewards)
+    assert play_contexts(new_agent(policy), first, rewards) == play_contexts(new_agent(policy), second, rewards)
 
 
 @both
 def test_it_learns_an_intercept_and_a_late_feature_among_awkward_columns(policy):
     contexts = awkward_contexts(4000)
     means = np.c_[np.full(4000, 100.5), 100 + contexts[:, 5], 100 + contexts[:, 3]]
-    arms = play(new_agent(policy), contexts, means + np.random.default_rng(3).normal(0, 0.3, means.shape))
+    arms = play_contexts(new_agent(policy), contexts, means + np.random.default_rng(3).normal(0, 0.3, means.shape))
     regrets = (means.max(axis=1) - means[np.arange(4000), arms])[3000:]
     # Missing feature 5 would lose about 0.15 a pull, the mean of (x - max(y, ½))⁺ for normal x and y.
     assert regrets.mean() < 0.015
@@ -125,17 +117,17 @@ def test_it_learns_an_intercept_and_a_late_feature_among_awkward_columns(policy)
 @both
 def test_lists_pandas_rows_and_arrays_are_alike(policy):
     contexts, rewards = linear_data(60)
-    arms = play(new_agent(policy), contexts, rewards)
-    assert play(new_agent(policy), contexts.tolist(), rewards) == arms
-    assert play(new_agent(policy), np.asfortranarray(contexts), rewards) == arms
-    assert play(new_agent(policy), [row for _, row in pd.DataFrame(contexts).iterrows()], rewards) == arms
+    arms = play_contexts(new_agent(policy), contexts, rewards)
+    assert play_contexts(new_agent(policy), contexts.tolist(), rewards) == arms
+    assert play_contexts(new_agent(policy), np.asfortranarray(contexts), rewards) == arms
+    assert play_contexts(new_agent(policy), [row for _, row in pd.DataFrame(contexts).iterrows()], rewards) == arms
 
 
 @both
 def test_a_bad_context_is_refused_and_changes_nothing(policy):
     contexts, rewards = linear_data(80)
     agent = new_agent(policy)
-    play(agent, contexts[:40], rewards[:40])
+    play_contexts(agent, contexts[:40], rewards[:40])
     twin, good = copy.deepcopy(agent), [1.0] * (FEATURES - 1)
     for bad in None, good, [*good, 1.0, 1.0], [*good, "x"], [*good, None], [*good, math.inf], np.r_[good, math.nan]:
         with pytest.raises(ValueError, match=r"^context"):
@@ -144,7 +136,7 @@ def test_a_bad_context_is_refused_and_changes_nothing(policy):
             agent.update(0, 1.0, context=bad)
         with pytest.raises(ValueError, match=r"^context"):
             agent.update([0, 1], [1.0, 1.0], context=[contexts[0], bad])
-    assert play(agent, contexts[40:], rewards[40:]) == play(twin, contexts[40:], rewards[40:])
+    assert play_contexts(agent, contexts[40:], rewards[40:]) == play_contexts(twin, contexts[40:], rewards[40:])
     assert agent.scores.tolist() == twin.scores.tolist()
 
 
@@ -152,9 +144,9 @@ def test_a_bad_context_is_refused_and_changes_nothing(policy):
 def test_an_added_arm_is_learned_and_a_mask_is_kept(policy):
     contexts, rewards = linear_data(1500, noise=0)
     agent = new_agent(policy, 2)
-    play(agent, contexts[:500], rewards[:500])
+    play_contexts(agent, contexts[:500], rewards[:500])
     agent.add_arm()
-    play(agent, contexts[500:1000], rewards[500:1000])
+    play_contexts(agent, contexts[500:1000], rewards[500:1000])
     predicted = agent.predict(contexts[1000:], deterministic=True)[0]
     # Without the new arm, two rows in three would be right.
     assert (predicted == rewards[1000:].argmax(axis=1)).mean() > 0.95
@@ -244,4 +236,4 @@ def test_any_contexts_give_a_choice_and_survive_saving(tmp_path_factory, policy,
         agent.update(arms[::-1], generator.choice(amounts, batch_size), context=contexts[::-1])
     agent.save(path := tmp_path_factory.getbasetemp() / "linear_agent.json")
     contexts, rewards = generator.choice(values, (10, FEATURES)), generator.choice(amounts, (10, ARMS))
-    assert play(Agent.load(path), contexts, rewards) == play(agent, contexts, rewards)
+    assert play_contexts(Agent.load(path), contexts, rewards) == play_contexts(agent, contexts, rewards)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bandit_agents import UCB1, Agent, LinearThompson, LinUCB, off_policy_value, replay, simulate
 from bandit_gym import LinearBandit
-from helpers import assert_shares
+from helpers import assert_shares, play_contexts
 
 # Every test has this many features, so that they share their kernels.
 FEATURES, NAMES = ["price", "size", "age"], ["a", "b", "c", "d"]
@@ -33,16 +33,8 @@ def new_agent(policy=UCB):
     return Agent(policy, 4, names=NAMES, features=FEATURES, seed=0)
 
 
-def play(agent, contexts, rewards):
-    arms = []
-    for context, row in zip(contexts, rewards, strict=True):
-        arms.append(agent.act(context=context))
-        agent.update(arms[-1], row[arms[-1]], context=context)
-    return arms
-
-
 def trained(policy=UCB):
-    play(agent := new_agent(policy), *linear_data(200, noise=0.1))
+    play_contexts(agent := new_agent(policy), *linear_data(200, noise=0.1))
     return agent
 
 
@@ -58,7 +50,9 @@ def test_the_textbook_linucb_matches_a_direct_solve_pull_for_pull(alpha, ridge):
         variances = (context * np.linalg.solve(gram, context.T).T).sum(axis=1)
         expected.append(arm := (context @ np.linalg.solve(gram, total) + alpha * np.sqrt(variances)).argmax())
         gram, total = gram + np.outer(context[arm], context[arm]), total + row[arm] * context[arm]
-    assert play(new_agent(LinUCB(alpha, ridge=ridge, textbook=True, shared=True)), contexts, rewards) == expected
+    assert (
+        play_contexts(new_agent(LinUCB(alpha, ridge=ridge, textbook=True, shared=True)), contexts, rewards) == expected
+    )
 
 
 @pytest.mark.parametrize("compiled", [True, False])
@@ -93,8 +87,8 @@ def test_the_textbook_thompson_draws_one_set_of_weights_for_all_arms():
 @both
 def test_the_pulls_do_not_depend_on_units(policy):
     contexts, rewards = linear_data(300)
-    moved = play(new_agent(policy), contexts * [1024, 1 / 64, 2] + [4096, 0, -8], 128 * rewards + 512)
-    assert moved == play(new_agent(policy), contexts, rewards)
+    moved = play_contexts(new_agent(policy), contexts * [1024, 1 / 64, 2] + [4096, 0, -8], 128 * rewards + 512)
+    assert moved == play_contexts(new_agent(policy), contexts, rewards)
 
 
 @both
@@ -111,7 +105,7 @@ def test_a_new_arm_is_judged_by_its_features_at_once(policy):
 @both
 def test_a_feature_that_no_pulled_arm_has_had_is_tried(policy):
     agent, context = new_agent(policy), np.eye(4, 3)
-    arms = play(agent, [context] * 300, np.random.default_rng(0).normal([0, 0, 2, 1], size=(300, 4)))
+    arms = play_contexts(agent, [context] * 300, np.random.default_rng(0).normal([0, 0, 2, 1], size=(300, 4)))
     assert np.bincount(arms).argmax() == 2
 
 
@@ -165,7 +159,7 @@ def test_a_saved_or_pickled_agent_goes_on_as_it_would_have(policy):
     agent, data = trained(policy), linear_data(50)
     twins = Agent.from_json(agent.to_json()), pickle.loads(pickle.dumps(agent))
     assert all(twin.policy == policy for twin in twins)
-    assert play(twins[0], *data) == play(twins[1], *data) == play(agent, *data)
+    assert play_contexts(twins[0], *data) == play_contexts(twins[1], *data) == play_contexts(agent, *data)
 
 
 def test_it_is_still_the_policy_that_it_was_made_from():
@@ -188,7 +182,7 @@ def test_it_is_still_the_policy_that_it_was_made_from():
 def test_for_env_and_predict_take_the_observations():
     envs = gym.make_vec("LinearBandit-v0", 6, n_arms=4, weights=WEIGHTS, shared=True)
     agent, (observations, _) = Agent.for_env(UCB, envs), envs.reset(seed=0)
-    play(agent, *linear_data(50, noise=0))
+    play_contexts(agent, *linear_data(50, noise=0))
     assert agent.predict(observations, deterministic=True)[0].tolist() == envs.expected_rewards.argmax(axis=1).tolist()
     assert agent.predict(observations[0])[0].shape == ()
 
